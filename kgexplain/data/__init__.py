@@ -1,0 +1,1 @@
+"""Datasets: readers, validation, the DuckDB store and the arrays that models use."""
