@@ -1,0 +1,3 @@
+from kgexplain.cli import main
+
+main()

@@ -1,0 +1,24 @@
+"""The `kgexplain` command. Commands import what they need when they run, so that it starts quickly."""
+
+import sys
+
+import typer
+
+from kgexplain.cli.output import notice
+from kgexplain.errors import KgexplainError
+
+app = typer.Typer(
+    help="Why was this item recommended? Train knowledge-graph recommenders and explain them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except KgexplainError as error:
+        notice(f"Error: {error}")
+        sys.exit(2)
