@@ -70,7 +70,7 @@ def simulate_users(
     popularity = rng.permutation(_zipf(len(items), popularity_skew))
     groups = {motive: _item_groups(facts, motive, items) for motive in motives}
     mains = rng.permutation(np.arange(users) % len(motives))
-    lengths = np.exp(rng.uniform(*np.log(history), users)).round().astype(int)
+    lengths = np.exp(rng.uniform(np.log(history[0]), np.log(history[1]), users)).round().astype(int)
 
     planted: dict[str, str] = {}
     rows: list[tuple[str, int, str]] = []
