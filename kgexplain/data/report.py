@@ -1,0 +1,142 @@
+"""What an import did with every row. Plain data, stored inside the dataset."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+EXAMPLES = 10  # lines, ids and pairs quoted per finding; the dataset's own tables hold them all
+
+
+@dataclass(frozen=True)
+class FileRead:
+    """How one file or frame was understood."""
+
+    table: str
+    file: str
+    format: str
+    rows: int
+    columns: dict[str, str]  # role -> the file's column
+    unused: list[str]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The fate of a table's rows: `rows == kept + merged + set_aside`."""
+
+    table: str
+    rows: int
+    kept: int
+    merged: int
+    set_aside: int
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """Rows of one file that were left out for one reason."""
+
+    table: str
+    file: str
+    reason: str
+    count: int
+    lines: list[int]  # the first few
+
+
+@dataclass(frozen=True)
+class ItemColumn:
+    """What became of a further column of the item table."""
+
+    column: str
+    used: bool
+    treatment: str
+    facts: int = 0
+
+
+@dataclass(frozen=True)
+class Sample:
+    """An item beside some of its facts, to check the links by eye."""
+
+    item: str
+    name: str
+    facts: list[str]
+
+
+@dataclass
+class ImportReport:
+    name: str = ""
+    fingerprint: str = ""
+    layout: str = ""
+    counts: dict[str, int] = field(default_factory=dict)
+    splits: dict[str, int] = field(default_factory=dict)
+    split_method: str = ""
+    files: list[FileRead] = field(default_factory=list)
+    tallies: list[Tally] = field(default_factory=list)
+    set_aside: list[SetAside] = field(default_factory=list)
+    item_columns: list[ItemColumn] = field(default_factory=list)
+    unlinked_count: int = 0
+    unlinked: list[str] = field(default_factory=list)  # the first few items without a fact
+    overlap_count: int = 0
+    overlaps: list[dict[str, str]] = field(default_factory=list)  # user, item, kept_in, also_in
+    samples: list[Sample] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "ImportReport":
+        records = {
+            "files": FileRead,
+            "tallies": Tally,
+            "set_aside": SetAside,
+            "item_columns": ItemColumn,
+            "samples": Sample,
+        }
+        return cls(**stored | {key: [kind(**row) for row in stored[key]] for key, kind in records.items()})
+
+    def __str__(self) -> str:
+        sections = {
+            "Read": [_describe_file(file) for file in self.files],
+            "Rows": [
+                f"{t.table}: {t.rows:,} read = {t.kept:,} kept + {t.merged:,} merged as repeats "
+                f"+ {t.set_aside:,} set aside"
+                for t in self.tallies
+            ],
+            "Set aside": [
+                f"{rows.file}, line {_some(rows.lines, rows.count)}: {rows.reason}" for rows in self.set_aside
+            ],
+            "Item columns": [
+                f"{c.column}: {c.facts:,} facts, {c.treatment}"
+                if c.used
+                else f"{c.column}: left out, {c.treatment}"
+                for c in self.item_columns
+            ],
+            f"Pairs in more than one split, never counted as hits twice ({self.overlap_count:,})": [
+                "user {user}, item {item}: kept in {kept_in}, dropped from {also_in}".format(**pair)
+                for pair in self.overlaps
+            ],
+            "Items without facts": [_some(self.unlinked, self.unlinked_count)] if self.unlinked else [],
+            "Do these facts belong to these items?": [
+                f"{sample.name} [{sample.item}]: {'; '.join(sample.facts)}" for sample in self.samples
+            ],
+            "Warnings": self.warnings,
+        }
+        lines = [f"{self.name}: {spell_counts(self.counts)}"]
+        lines.append(f"Split ({self.split_method}): {spell_counts(self.splits)}")
+        for title, rows in sections.items():
+            if rows:
+                lines += ["", title, *(f"  {row}" for row in rows)]
+        return "\n".join(lines)
+
+
+def spell_counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {what}" for what, count in counts.items())
+
+
+def _describe_file(file: FileRead) -> str:
+    roles = ", ".join(role if role == name else f"{role} = {name}" for role, name in file.columns.items())
+    unused = f"; not used: {', '.join(file.unused)}" if file.unused else ""
+    return f"{file.file} as {file.table} ({file.format}): {roles}{unused}"
+
+
+def _some(examples: list[Any], total: int) -> str:
+    more = f" and {total - len(examples):,} more" if total > len(examples) else ""
+    return ", ".join(map(str, examples)) + more

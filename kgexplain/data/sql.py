@@ -1,0 +1,42 @@
+"""DuckDB connections, and the quoting that keeps the user's text out of SQL's grammar."""
+
+from typing import Any
+
+import duckdb
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def connect(**settings: Any) -> Connection:
+    """A private in-memory database that never downloads an extension."""
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    return duckdb.connect(config={**offline, "python_enable_replacements": False, **settings})
+
+
+def literal(value: object) -> str:
+    """`value` as a SQL string. Unlike a bound parameter, it works in ATTACH and imports no pandas."""
+    return "'" + str(value).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def scalar(con: Connection, query: str) -> Any:
+    """The first cell of the result, or None without a row."""
+    row = con.execute(query).fetchone()
+    return row[0] if row else None
+
+
+def column(con: Connection, query: str) -> list[Any]:
+    return [row[0] for row in con.execute(query).fetchall()]
+
+
+def id_order(name: str) -> str:
+    """An ORDER BY list for text ids: whole numbers by value, then the rest by code point."""
+    return f"CASE WHEN regexp_full_match({name}, '[0-9]+') THEN length({name}) END NULLS LAST, {name}"
+
+
+def first_line(error: Exception) -> str:
+    """What a library's error says, without the query and hints that follow."""
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
