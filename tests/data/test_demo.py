@@ -3,7 +3,8 @@ import re
 import pandas as pd
 import pytest
 
-from kgexplain.data.demo import MOTIVES, RELATIONS, demo_tables
+from kgexplain.data.demo import DEMO, MOTIVES, RELATIONS, build_demo, demo_tables
+from kgexplain.data.store import load_dataset
 
 
 @pytest.fixture(scope="module")
@@ -71,3 +72,16 @@ def test_the_seed_changes_only_the_viewers(demo):
     other = demo_tables(seed=1)
     assert not other.interactions.equals(demo.interactions)
     assert other.triples.equals(demo.triples)
+
+
+def test_the_demo_is_stored_whole_and_repeatably(demo):
+    fractions = []
+    report = build_demo(progress=lambda fraction, _: fractions.append(fraction))
+    dataset = load_dataset(DEMO)
+    assert fractions
+    assert dataset.counts["interactions"] == len(demo.interactions)
+    assert dataset.counts["triples"] == len(demo.triples)
+    assert len(dataset.links) == len(dataset.items) == len(demo.items)
+    assert dataset.items.name("amelie-2001") == "Amélie (2001)"
+    assert demo.notes.items() <= dataset.notes.items()
+    assert build_demo().fingerprint == report.fingerprint == dataset.fingerprint

@@ -12,6 +12,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from kgexplain.data.importing import import_dataset
+from kgexplain.data.options import Progress
+from kgexplain.data.report import ImportReport
 from kgexplain.data.simulate import simulate_users
 
 DEMO = "demo"
@@ -46,6 +49,14 @@ def demo_tables(seed: int = 0) -> DemoTables:
     interactions, planted = simulate_users(triples, MOTIVES, users=VIEWERS, seed=seed, user_prefix="Viewer ")
     notes = {"about": ABOUT, "planted": planted}
     return DemoTables(interactions[["user", "item"]], triples, films[["item", "name"]], notes)
+
+
+def build_demo(progress: Progress | None = None) -> ImportReport:
+    """Store the demo in the workspace under the name DEMO."""
+    interactions, triples, items, notes = demo_tables()
+    return import_dataset(
+        DEMO, interactions=interactions, triples=triples, items=items, notes=notes, progress=progress
+    )
 
 
 def _read_films() -> pd.DataFrame:
