@@ -1,0 +1,90 @@
+"""The knowledge graph as models walk it: items and entities in one node space, edges both ways."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kgexplain.data.dataset import Dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Edges in CSR order, sorted by source and relation.
+
+    Nodes are the items, then the entities linked to no item. An item takes over the facts of all its
+    entities. Relation r + R is the inverse of relation r.
+    """
+
+    data: Dataset
+    node_entity: np.ndarray  # [nodes - items] the entity behind each node that is not an item
+    starts: np.ndarray  # [nodes + 1] int32
+    source: np.ndarray  # [edges] int32
+    relation: np.ndarray  # [edges] int32, below 2R
+    target: np.ndarray  # [edges] int32
+    triple: np.ndarray  # [edges] int32, the stored fact that the edge crosses
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Graph":
+        n_items, n_relations = len(data.items), len(data.relations)
+        free = np.setdiff1d(np.arange(len(data.entities)), data.links[:, 1])
+        n_nodes = n_items + len(free)
+        entity = np.concatenate([data.links[:, 1], free])
+        node = np.concatenate([data.links[:, 0], np.arange(n_items, n_nodes)])
+        nodes_of = csr_array((np.ones(len(node), bool), (entity, node)), shape=(len(data.entities), n_nodes))
+
+        heads = nodes_of[data.triples[:, 0]].tocoo()  # an entry per (triple, head node)
+        tails = nodes_of[data.triples[heads.row, 2]].tocoo()
+        triple = heads.row[tails.row].astype(np.int32)
+        head, tail = heads.col[tails.row].astype(np.int32), tails.col.astype(np.int32)
+        relation = data.triples[triple, 1]
+        if len(np.unique(data.links[:, 0])) < len(data.links):  # an item's entities may repeat a fact
+            _, first = np.unique(np.stack([head, relation, tail], 1), axis=0, return_index=True)
+            triple, head, relation, tail = triple[first], head[first], relation[first], tail[first]
+
+        source, target = np.concatenate([head, tail]), np.concatenate([tail, head])
+        relation = np.concatenate([relation, relation + n_relations])
+        # Converting to CSR is a counting sort, several times quicker than argsort.
+        by_relation = _stable_order(relation, 2 * n_relations)
+        order = by_relation[_stable_order(source[by_relation], n_nodes)]
+        starts = np.concatenate([[0], np.cumsum(np.bincount(source, minlength=n_nodes))]).astype(np.int32)
+        return cls(
+            data, free, starts, source[order], relation[order], target[order], np.tile(triple, 2)[order]
+        )
+
+    @property
+    def n_items(self) -> int:
+        return len(self.data.items)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def n_relations(self) -> int:
+        """R, not counting inverses."""
+        return len(self.data.relations)
+
+    @cached_property
+    def degree(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    @cached_property
+    def node_ids(self) -> np.ndarray:
+        return np.concatenate([self.data.items.ids, self.data.entities.ids[self.node_entity]])
+
+    @cached_property
+    def node_names(self) -> np.ndarray:
+        return np.concatenate([self.data.items.names, self.data.entities.names[self.node_entity]])
+
+    def inverse(self, relation: np.ndarray) -> np.ndarray:
+        return np.where(relation < self.n_relations, relation + self.n_relations, relation - self.n_relations)
+
+    def edges_of(self, node: int) -> np.ndarray:
+        return np.arange(self.starts[node], self.starts[node + 1])
+
+
+def _stable_order(keys: np.ndarray, n_keys: int) -> np.ndarray:
+    positions = np.arange(len(keys), dtype=np.int32)
+    return csr_array((np.ones(len(keys), bool), (keys, positions)), shape=(n_keys, len(keys))).indices

@@ -1,0 +1,43 @@
+"""The recommenders. A new one is a `Model` subclass and a line in `MODELS`."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from kgexplain.errors import KgexplainError
+from kgexplain.models.base import Config, Model
+from kgexplain.models.baselines import EASE, Popular
+from kgexplain.models.grounded import GroundedKGIN
+from kgexplain.models.kgin import KGIN
+from kgexplain.models.mkr import MKR
+
+MODELS: dict[str, type[Model]] = {
+    model.name: model
+    for model in (
+        GroundedKGIN,
+        KGIN,
+        MKR,
+        EASE,
+        Popular,
+    )
+}
+
+
+def model_type(name: str) -> type[Model]:
+    if name not in MODELS:
+        raise KgexplainError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
+    return MODELS[name]
+
+
+def configure(model: str, settings: dict[str, Any]) -> Config:
+    """The model's config with these settings, which may be text as on a command line."""
+    config_type = model_type(model).config_type
+    try:
+        return config_type(**settings)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = problem["loc"][0]
+        if problem["type"] == "extra_forbidden":
+            known = ", ".join(config_type.model_fields)
+            raise KgexplainError(f"{model} has no setting {key!r}. It has: {known}.") from None
+        raise KgexplainError(f"{key}={problem['input']!r} is not allowed. {problem['msg']}.") from None

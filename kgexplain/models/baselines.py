@@ -1,0 +1,47 @@
+"""The two baselines that a graph model has to beat."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from kgexplain.data.dataset import Dataset
+from kgexplain.models.base import Config, Judge, Model
+from kgexplain.models.profiles import Profiles
+from kgexplain.models.together import LikedTogether
+
+
+class Popular(Model):
+    name = "popular"
+    summary = "Baseline: the items that most users have."
+    reads_history = False
+    reads_graph = False
+
+    def scores(self, profiles: Profiles) -> np.ndarray:
+        """The share of users who have the item."""
+        share = (self.data.popularity / len(self.data.users)).astype(np.float32)
+        return np.tile(share, (len(profiles), 1))
+
+
+class EASEConfig(Config):
+    l2: float | None = Field(None, gt=0, description="λ, the ridge penalty; by default tuned on validation.")
+
+
+class EASE(Model):
+    name = "ease"
+    summary = "Baseline: items liked together, with no graph."
+    config_type: Any = EASEConfig
+    reads_graph = False
+
+    def __init__(self, data: Dataset, config: EASEConfig, rng: np.random.Generator) -> None:
+        super().__init__(data, config, rng)
+        self.together = LikedTogether()
+
+    def prepare(self, judge: Judge, rng: np.random.Generator) -> None:
+        self.together.tune(self.data.train, judge, self.config.l2)
+
+    def reread_history(self) -> None:
+        self.together.fit(self.data.train, float(self.together.penalty))
+
+    def scores(self, profiles: Profiles) -> np.ndarray:
+        return self.together.scores(profiles)

@@ -1,0 +1,63 @@
+"""How numba kernels are compiled and called."""
+
+import threading
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import numba
+import numpy as np
+import torch  # noqa: F401  (loaded first, so that numba shares its OpenMP threads)
+
+# Work is cut into a fixed number of parts, so that sums do not depend on the number of threads.
+PARTS = 16
+
+# Numba's fallback thread pool aborts when two dashboard sessions enter it at once.
+_ONE_AT_A_TIME = threading.Lock()
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}  # infinities and NaN keep their meaning
+
+
+def kernel(signature: str, parallel: bool = True) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Compile at import, from the disk cache after the first time.
+
+    In `signature`, `f1` and `f2` are contiguous float32 arrays of one and two axes, `n1` and `n2`
+    int32 ones, and `i8`, `f4`, `b1` numba's scalars.
+    """
+    for short, full in {"f1": "f4[::1]", "f2": "f4[:,::1]", "n1": "i4[::1]", "n2": "i4[:,::1]"}.items():
+        signature = signature.replace(short, full)
+
+    def compile_(function: Callable[..., Any]) -> Callable[..., Any]:
+        compiled = numba.njit(
+            f"({signature},)",
+            cache=True,
+            nogil=True,
+            fastmath=_FAST_MATH,
+            error_model="numpy",
+            parallel={"prange": True, "numpy": False, "setitem": False, "reduction": False, "fusion": False}
+            if parallel
+            else False,
+        )(function)
+
+        @wraps(function)
+        def call(*arguments: Any) -> Any:
+            with _ONE_AT_A_TIME:
+                return compiled(*arguments)
+
+        return call
+
+    return compile_
+
+
+def balanced_parts(starts: np.ndarray) -> np.ndarray:
+    """[PARTS + 1] row bounds that give each part of a CSR matrix about the same work."""
+    work = starts + 2 * np.arange(len(starts))
+    return np.searchsorted(work, np.linspace(0, work[-1], PARTS + 1)).astype(np.int32)
+
+
+@numba.njit(inline="always")
+def scramble(state: int) -> np.uint64:
+    """SplitMix64's output function: 64 well-mixed bits from a counter."""
+    bits = np.uint64(state) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))

@@ -1,0 +1,95 @@
+"""m_r(u, i): the graph paths from a user's history to an item, by relation."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kgexplain.data.graph import Graph
+from kgexplain.models import sparse
+
+
+class PathTerm:
+    """Paths j → x → i, where j and i both reach x by relation r, and direct facts between j and i.
+
+    A *slot* is one (relation, direction, x); its *members* are the items with that fact. A path's
+    weight is source[j, slot] · target[i, slot], with
+
+        source = deg_r(j)^−½ · (Σ over the members of popularity)^−¾
+        target = deg_r(i)^−½ · popularity(i)^½
+
+    so paths through crowded entities count little. Where x is itself an item, it is a further source of
+    its slots: that is the direct path. Only these two sparse factors are held, never their product.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        n_items, n_relations = graph.n_items, graph.n_relations
+        end = graph.starts[n_items]
+        item, relation, node = graph.source[:end], graph.relation[:end], graph.target[:end]
+        keys, slot = np.unique(node.astype(np.int64) * 2 * n_relations + relation, return_inverse=True)
+        slot_node, slot_relation = np.divmod(keys, max(2 * n_relations, 1))
+        segment = np.cumsum((np.diff(item, prepend=-1) != 0) | (np.diff(relation, prepend=-1) != 0))
+        fan = (item != node) / np.sqrt(np.bincount(segment)[segment])  # a self-loop leads nowhere
+        popularity = graph.data.popularity + 1.0
+        mass = np.bincount(slot, popularity[item], len(keys))
+
+        self.graph = graph
+        self.edge_slot = slot  # [edges that leave an item]
+        self.slot_relation = slot_relation % max(n_relations, 1)  # a relation and its inverse are one
+        self.slot_share = mass / popularity.sum()  # the share of all training rows that its members hold
+        self.slot_weight = (mass**-0.75).astype(np.float32)
+        self.edge_source = (fan * self.slot_weight[slot]).astype(np.float32)
+        self.edge_target = (fan * np.sqrt(popularity[item])).astype(np.float32)
+
+        shape = (n_items, len(keys))
+        direct = np.flatnonzero(slot_node < n_items)
+        used = ((np.bincount(slot)[slot] > 1) | (node < n_items)) & (item != node)
+        at = item[used], slot[used].astype(np.int32)
+        self.target = csr_array((self.edge_target[used], at), shape=shape)
+        self.source = csr_array((self.edge_source[used], at), shape=shape) + csr_array(
+            (self.slot_weight[direct], (slot_node[direct].astype(np.int32), direct.astype(np.int32))),
+            shape=shape,
+        )
+        self._onward = self.target.T.tocsr()
+        self._returning = self._by_relation(self.source * self.target)  # paths from an item to itself
+
+    def scores(self, history: csr_array, weights: np.ndarray) -> np.ndarray:
+        """[n, items]: Σ_r weights[u, r] · m_r(u, i), leaving out paths that start at i itself."""
+        reach = history @ self.source
+        reach.data *= weights[_row_of_entries(reach), self.slot_relation[reach.indices]]
+        scores = sparse.product(reach, self._onward)
+        rows = _row_of_entries(history)
+        scores[rows, history.indices] -= np.einsum(
+            "er,er->e", weights[rows], self._returning[history.indices]
+        )
+        return scores
+
+    def at_and_overall(self, history: csr_array, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[n, R] twice: m_r on one item outside each history, and its sum over all items outside it."""
+        reach = history @ self.source
+        inside = self._by_relation(reach * (history @ self.target))
+        everywhere = self._by_relation(reach * self.target.sum(0))
+        return self._by_relation(reach * self.target[items]), np.maximum(everywhere - inside, 0)
+
+    def path_weights(self, edges: np.ndarray) -> np.ndarray:
+        """The term's weight for each path of one or two `edges`, listed from the item to the history."""
+        first = edges[:, 0]
+        if edges.shape[1] == 1:
+            return self.edge_target[first] * self.slot_weight[self.edge_slot[first]]
+        graph, back = self.graph, edges[:, 1]
+        relation, start = graph.relation[first], graph.target[back]
+        shared = graph.inverse(graph.relation[back]) == relation
+        weights = np.zeros(len(edges), np.float32)
+        if shared.any():
+            # The history item may also be the slot's own entity, but never on a path of two steps.
+            weights[shared] = self.source[start[shared], self.edge_slot[first[shared]]]
+        return weights * self.edge_target[first]
+
+    def _by_relation(self, by_slot: csr_array) -> np.ndarray:
+        by_slot = csr_array(by_slot)
+        shape = by_slot.shape[0], self.graph.n_relations
+        return csr_array(
+            (by_slot.data, self.slot_relation[by_slot.indices], by_slot.indptr), shape=shape
+        ).toarray()
+
+
+def _row_of_entries(matrix: csr_array) -> np.ndarray:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

@@ -1,0 +1,68 @@
+"""From scores to ranked lists. Ties go to the lower item index, everywhere."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numba import prange
+from scipy.sparse import csr_array
+
+from kgexplain.models.jit import kernel
+from kgexplain.models.profiles import Profiles
+
+Scorer = Callable[[Profiles], np.ndarray]
+
+_BLOCK_CELLS = 6_000_000
+
+
+def blocks(profiles: Profiles) -> Iterator[tuple[slice, Profiles]]:
+    """The profiles in blocks whose scores take a bounded amount of memory."""
+    size = max(_BLOCK_CELLS // profiles.history.shape[1] // 64, 1) * 64
+    for start in range(0, len(profiles), size):
+        rows = slice(start, start + size)
+        yield rows, profiles if len(profiles) <= size else profiles[rows]
+
+
+def rank(scorer: Scorer, profiles: Profiles, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each profile's best k items and their scores; item -1 pads a list that runs out."""
+    k = min(k, profiles.history.shape[1])
+    items, scores = np.empty((len(profiles), k), np.int32), np.empty((len(profiles), k), np.float32)
+    for rows, block in blocks(profiles):
+        items[rows], scores[rows] = top_k(scorer(block), block.excluded, k)
+    return items, scores
+
+
+def top_k(scores: np.ndarray, excluded: csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The best k columns of each row. Excluded entries of `scores` are overwritten with -inf."""
+    items = np.full((len(scores), k), -1, np.int32)
+    best = np.full((len(scores), k), -np.inf, np.float32)
+    starts, columns = (array.astype(np.int32, copy=False) for array in (excluded.indptr, excluded.indices))
+    _select(scores, starts, columns, items, best)
+    return items, best
+
+
+def rank_of(scores: np.ndarray, excluded: np.ndarray, item: int) -> int:
+    """The place, from 1, that `item` takes among the items that are not excluded."""
+    ahead = scores > scores[item]
+    ahead[:item] |= scores[:item] == scores[item]
+    ahead[excluded] = False
+    return int(ahead.sum()) + 1
+
+
+@kernel("f2, n1, n1, n2, f2")
+def _select(
+    scores: np.ndarray, starts: np.ndarray, excluded: np.ndarray, items: np.ndarray, best: np.ndarray
+) -> None:
+    last = items.shape[1] - 1
+    for row in prange(len(scores)):
+        for entry in range(starts[row], starts[row + 1]):
+            scores[row, excluded[entry]] = -np.inf
+        bar = best[row, last]
+        for item in range(scores.shape[1]):
+            score = scores[row, item]
+            if score > bar:
+                place = last
+                while place > 0 and best[row, place - 1] < score:
+                    best[row, place], items[row, place] = best[row, place - 1], items[row, place - 1]
+                    place -= 1
+                best[row, place], items[row, place] = score, item
+                bar = best[row, last]

@@ -1,0 +1,1 @@
+"""Fitting, measuring, saving and repeating models."""

@@ -1,0 +1,159 @@
+"""The one trainer: seeded, stopped early on validation, and resumable."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+
+from kgexplain.data.dataset import Dataset
+from kgexplain.data.variants import borrow_validation
+from kgexplain.errors import KgexplainError, TrainingError
+from kgexplain.models import configure, model_type
+from kgexplain.models.adam import Adam
+from kgexplain.models.base import CPU, GradientConfig, Model
+from kgexplain.models.profiles import Profiles
+from kgexplain.models.ranking import rank
+from kgexplain.training.checkpoint import Epoch, Progress
+from kgexplain.training.metrics import K
+from kgexplain.training.protocols import PROTOCOLS, Protocol
+
+_MOST_GROWTH = 50  # a loss this many times the first step's has diverged
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A trained model, frozen and on the CPU."""
+
+    model: Model
+    judged: Model  # the model that the metrics describe: `model`, unless that has no held-out rows left
+    protocol: Protocol
+    seed: int
+    history: list[Epoch]
+    seconds: float  # the whole fit, validation included
+
+    @property
+    def epochs(self) -> int:
+        return sum(point.loss is not None for point in self.history)
+
+    @cached_property
+    def lists(self) -> np.ndarray:
+        """[users, 20] everyone's top items."""
+        return top_lists(self.model)
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        return self.protocol.report(self.judged, self.lists) | self.model.extra_metrics()
+
+
+def fit(
+    data: Dataset,
+    model: str,
+    settings: dict[str, Any] | None = None,
+    *,
+    seed: int = 0,
+    device: str = "cpu",
+    on_epoch: Callable[[Epoch], None] | None = None,
+    checkpoint: Path | None = None,
+) -> Fit:
+    """Train `model` on `data`. Test rows are never read.
+
+    A dataset without validation rows lends a tenth of its training rows, and gets them back afterwards.
+    With `checkpoint`, progress is saved there and a later call carries on from it, to the same result.
+    """
+    started = time.perf_counter()
+    kind, config = model_type(model), configure(model, settings or {})
+    if seed < 0:
+        raise KgexplainError(f"The seed must be 0 or more, not {seed}.")
+    borrowed = config.protocol == "ranking" and not data.valid.nnz
+    protocol = PROTOCOLS[config.protocol](borrow_validation(data) if borrowed else data, seed)
+    if not protocol.data.train.nnz:
+        raise TrainingError(f"Dataset {data.name!r} has no training rows.")
+    _check_memory(kind.memory_needed(protocol.data, config))
+
+    trained = kind(protocol.data, config, np.random.default_rng([seed, 0]))
+    trained.use(_device(device))
+    progress = Progress(started, on_epoch, checkpoint)
+    if isinstance(config, GradientConfig):
+        _run_epochs(trained, config, protocol, seed, progress)
+    else:
+        trained.prepare(protocol, np.random.default_rng([seed, 1]))
+    trained.use(CPU)
+    trained.freeze()
+    trained.finish(protocol)
+    progress.record(None, protocol(trained.scores))
+    _check_alive(trained, protocol, progress.history[-1].validation)
+
+    final = trained
+    if borrowed:
+        final = kind(data, config, np.random.default_rng(0))
+        final.restore(trained.state_dict())
+        final.reread_history()
+        final.freeze()
+    judged = final if data.test.nnz else trained
+    return Fit(final, judged, protocol, seed, progress.history, progress.seconds)
+
+
+def top_lists(model: Model) -> np.ndarray:
+    return rank(model.scores, Profiles.stored(model.data, np.arange(len(model.data.users))), K)[0]
+
+
+def _run_epochs(
+    model: Model, config: GradientConfig, protocol: Protocol, seed: int, progress: Progress
+) -> None:
+    """Train until validation stops improving, and leave the model at its best epoch."""
+    optimiser = Adam(dict(model.named_parameters()), config.learning_rate)
+    if not progress.resume(model, optimiser):
+        model.prepare(protocol, np.random.default_rng([seed, 1]))
+    while (epoch := len(progress.history)) < config.epochs and progress.stale < config.patience:
+        losses = []
+        for loss in model.losses(epoch, np.random.default_rng([seed, 2, epoch])):
+            losses.append(loss.item())
+            progress.first_loss = progress.first_loss or losses[0]
+            if not math.isfinite(losses[-1]) or losses[-1] > _MOST_GROWTH * max(progress.first_loss, 1):
+                raise TrainingError(
+                    f"Training diverged in epoch {epoch + 1}: the loss reached {losses[-1]:.3g}. "
+                    f"Lower learning_rate, which is {config.learning_rate:g}."
+                )
+            optimiser.step(loss)
+        model.freeze()
+        progress.record(sum(losses) / max(len(losses), 1), protocol(model.scores))
+        progress.keep(model, optimiser)
+    model.load_state_dict(progress.best, strict=False)
+
+
+def _device(name: str) -> torch.device:
+    if name.partition(":")[0] not in ("cpu", "cuda"):
+        raise KgexplainError(f"There is no device {name!r}. Choose cpu or cuda.")
+    if name != "cpu" and not torch.cuda.is_available():
+        raise KgexplainError("PyTorch finds no CUDA device here. Train with device cpu.")
+    return torch.device(name)
+
+
+def _check_memory(needed: dict[str, int]) -> None:
+    total, free = sum(needed.values()), psutil.virtual_memory().available
+    if total > free:
+        raise TrainingError(
+            f"Training would take about {total / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. "
+            f"Lower the setting {max(needed, key=lambda setting: needed[setting])}."
+        )
+
+
+def _check_alive(model: Model, protocol: Protocol, validation: float) -> None:
+    """Refuse a model that gives every item the same score, or clicks no better than a coin."""
+    if not isinstance(model.config, GradientConfig) or not getattr(model.config, "recommend", True):
+        return
+    users = np.flatnonzero(np.diff(model.data.train.indptr))[:64]
+    scores = model.scores(Profiles.stored(model.data, users))
+    flat = scores.shape[1] > 2 and not np.ptp(scores, axis=1).max() > 1e-7
+    if flat or (protocol.measure == "auc" and validation < 0.505):
+        raise TrainingError(
+            f"The model learned nothing: validation {protocol.measure} is {validation:.3f}. "
+            "Try a lower learning_rate or l2, or another seed."
+        )
