@@ -71,7 +71,7 @@ def _collect_names(stage: Stage) -> None:
             )
         con.execute(f"DELETE FROM {role}_names WHERE name IS NULL")
     con.execute(f"""
-        INSERT INTO entity_names (id, name) SELECT entity, min(name) FROM value_names
+        INSERT INTO entity_names (id, name) SELECT entity, min(name) FROM made_names
         WHERE entity NOT IN (SELECT id FROM entity_names) GROUP BY entity;
         INSERT INTO entity_names (id, name) SELECT id, id FROM entity_ids ANTI JOIN entity_names USING (id)
         WHERE regexp_full_match(id, '{URI}')""")

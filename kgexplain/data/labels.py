@@ -20,20 +20,21 @@ def entity_label(text: str) -> str:
 
 def relation_labels(names: list[str]) -> list[str]:
     """A label for each relation. Those that would share one keep more of their own spelling."""
-    labels = [_relation_label(name, 1) for name in names]
-    for longer in ([_relation_label(name, 2) for name in names], names):
+    labels = [_relation_label(name, False) for name in names]
+    for longer in ([_relation_label(name, True) for name in names], names):
         shared = _repeated(labels)
         labels = [new if label in shared else label for label, new in zip(labels, longer, strict=True)]
     return labels
 
 
-def _relation_label(name: str, parts: int) -> str:
-    """`film.film.directed_by` -> `directed by`; `http://dbpedia.org/ontology/coverArtist` -> `cover artist`."""
+def _relation_label(name: str, with_owner: bool) -> str:
+    """`music.album.genre` -> `genre` or `genre (album)`; `.../ontology/coverArtist` -> `cover artist`."""
     label = (
         entity_label(name) if "freebase.com/" not in name else name.strip("<>").partition("/ns/")[2] or name
     )
     if _FREEBASE_PATH.fullmatch(label):
-        label = " ".join(re.split("[./]", label)[-parts:])
+        *_, owner, last = re.split("[./]", label)
+        label = f"{last} ({owner})" if with_owner else last
     label = re.sub(r"(?<=[a-z])[A-Z](?=[a-z])", lambda capital: f" {capital[0].lower()}", label)
     return label.replace("_", " ").strip() or name
 

@@ -8,16 +8,11 @@ from kgexplain.errors import KgexplainError
 _LEAST_MATCHED = 0.05  # below this share of items, the two sides probably spell their ids differently
 _NUMERIC_TAIL = r"regexp_full_match(tail, '-?[0-9]+(\.[0-9]+)?')"
 _NODES = "(SELECT head AS id FROM in_triples UNION SELECT tail FROM in_triples)"
-_ID = "id"
 
 
 def link_items(stage: Stage) -> None:
-    """Leave in `in_links` the item-entity pairs to keep, and add the item table's facts to the graph.
-
-    `value_names` names the entities that are made here.
-    """
+    """Leave in `in_links` the item-entity pairs to keep, and add the item table's facts to the graph."""
     con = stage.con
-    con.execute("CREATE TEMP TABLE value_names (entity VARCHAR, name VARCHAR)")
     _settle_numeric_tails(stage)
     con.execute(f"CREATE TEMP TABLE nodes AS FROM {_NODES}")
     if stage.has("links"):
@@ -40,7 +35,7 @@ def link_items(stage: Stage) -> None:
 def _settle_numeric_tails(stage: Stage) -> None:
     """A tail such as 1995 is either the item 1995 or a plain value; a value gets an id of its own."""
     choice = stage.options.numeric_tails
-    if choice is None and not (stage.has("links") or stage.has("entities")):
+    if choice is None and not (stage.shared_ids or stage.has("links") or stage.has("entities")):
         _ask_about_numeric_tails(stage)
     if choice in (None, "items"):
         return
@@ -55,7 +50,7 @@ def _settle_numeric_tails(stage: Stage) -> None:
             )
         values += f" AND relation IN [{', '.join(map(literal, relations))}]"
     stage.con.execute(f"""
-        INSERT INTO value_names SELECT DISTINCT relation || ':' || tail, tail FROM in_triples WHERE {values};
+        INSERT INTO made_names SELECT DISTINCT relation || ':' || tail, tail FROM in_triples WHERE {values};
         UPDATE in_triples SET tail = relation || ':' || tail WHERE {values}""")
 
 
@@ -87,11 +82,12 @@ def _require_match(stage: Stage, what: str, table: str, key: str, *, through_lin
         return
     if table == "nodes":  # heads come first in a message: they are where items usually stand
         theirs = "SELECT DISTINCT head AS id FROM in_triples"
+    spellings = [stage.examples(f"FROM ({ids}) ORDER BY {id_order('id')}") for ids in (ours, theirs)]
     subject = "linked entities" if through_links else "items in the interactions"
     raise AmbiguousError(
         f"Only {matched:,} of the {sizes[0]:,} {subject} are among {what}. The {subject} look like "
-        f"{stage.examples(f'FROM ({ours}) ORDER BY {id_order(_ID)}')}; {what} look like "
-        f"{stage.examples(f'FROM ({theirs}) ORDER BY {id_order(_ID)}')}. Spell them alike, or give a links "
+        f"{spellings[0]}; {what} look like "
+        f"{spellings[1]}. Spell them alike, or give a links "
         "table (item, entity) that joins them. To import the data as it is, use --allow-unlinked.",
         "allow_unlinked",
         (True,),
@@ -107,4 +103,4 @@ def _add_item_facts(stage: Stage) -> None:
         CREATE TEMP TABLE fact_triples AS
         SELECT head, relation, relation || ':' || value AS tail, value
         FROM item_facts JOIN (SELECT item, min(entity) AS head FROM in_links GROUP BY item) USING (item);
-        INSERT INTO value_names SELECT DISTINCT tail, value FROM fact_triples""")
+        INSERT INTO made_names SELECT DISTINCT tail, value FROM fact_triples""")

@@ -36,7 +36,6 @@ class Options:
     numeric_tails: str | Sequence[str] | None = None
     date_order: str | None = None
     decimal: str | None = None
-    encoding: str | None = None
     allow_unlinked: bool = False
 
     def __post_init__(self) -> None:

@@ -39,6 +39,9 @@ class SetAside:
     count: int
     lines: list[int]  # the first few
 
+    def __str__(self) -> str:
+        return f"{self.file}, line {_some(self.lines, self.count)}: {self.reason}"
+
 
 @dataclass(frozen=True)
 class ItemColumn:
@@ -68,6 +71,7 @@ class ImportReport:
     splits: dict[str, int] = field(default_factory=dict)
     split_method: str = ""
     files: list[FileRead] = field(default_factory=list)
+    not_read: list[str] = field(default_factory=list)  # the folder's other files
     tallies: list[Tally] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)
     item_columns: list[ItemColumn] = field(default_factory=list)
@@ -95,21 +99,20 @@ class ImportReport:
     def __str__(self) -> str:
         sections = {
             "Read": [_describe_file(file) for file in self.files],
+            "Not read": [_some(self.not_read[:EXAMPLES], len(self.not_read))] if self.not_read else [],
             "Rows": [
                 f"{t.table}: {t.rows:,} read = {t.kept:,} kept + {t.merged:,} merged as repeats "
                 f"+ {t.set_aside:,} set aside"
                 for t in self.tallies
             ],
-            "Set aside": [
-                f"{rows.file}, line {_some(rows.lines, rows.count)}: {rows.reason}" for rows in self.set_aside
-            ],
+            "Set aside": [str(rows) for rows in self.set_aside],
             "Item columns": [
                 f"{c.column}: {c.facts:,} facts, {c.treatment}"
                 if c.used
                 else f"{c.column}: left out, {c.treatment}"
                 for c in self.item_columns
             ],
-            f"Pairs in more than one split, never counted as hits twice ({self.overlap_count:,})": [
+            f"Pairs in more than one split, which count in the earliest only ({self.overlap_count:,})": [
                 "user {user}, item {item}: kept in {kept_in}, dropped from {also_in}".format(**pair)
                 for pair in self.overlaps
             ],

@@ -24,8 +24,8 @@ def identifier(name: str) -> str:
 
 def scalar(con: Connection, query: str) -> Any:
     """The first cell of the result, or None without a row."""
-    row = con.execute(query).fetchone()
-    return row[0] if row else None
+    rows = con.execute(query).fetchall()
+    return rows[0][0] if rows else None
 
 
 def column(con: Connection, query: str) -> list[Any]:

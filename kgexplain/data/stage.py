@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from kgexplain.data.options import Options, Progress
+from kgexplain.data.reading.values import Cells
 from kgexplain.data.report import EXAMPLES, ImportReport, SetAside, Tally
 from kgexplain.data.schema import create_tables
 from kgexplain.data.sql import Connection, column, literal, scalar
@@ -20,6 +21,14 @@ _INPUTS = {
 }
 
 
+@dataclass(frozen=True)
+class Sheet:
+    """An item table whose further columns are to become facts."""
+
+    item: str  # the column of its raw table that holds the item
+    columns: list[Cells]
+
+
 @dataclass
 class Stage:
     con: Connection
@@ -28,12 +37,15 @@ class Stage:
     progress: Progress
     report: ImportReport = field(default_factory=ImportReport)
     kept: dict[str, int] = field(default_factory=dict)  # distinct rows by kind, once known
+    sheets: list[Sheet] = field(default_factory=list)
+    shared_ids: bool = False  # the layout says that items and entities have one id space
 
     def __post_init__(self) -> None:
         for kind, columns in _INPUTS.items():
             self.con.execute(f"CREATE TABLE in_{kind} (file SMALLINT, line INTEGER, {columns})")
         self.con.execute("""
             CREATE TABLE aside (file SMALLINT, line INTEGER, reason VARCHAR);
+            CREATE TABLE made_names (entity VARCHAR, name VARCHAR);  -- for entities that no input names
             CREATE TABLE item_facts (item VARCHAR, relation VARCHAR, value VARCHAR);
             CREATE TABLE split_overlaps (user VARCHAR, item VARCHAR, kept_in VARCHAR, also_in VARCHAR)""")
         create_tables(self.con)

@@ -27,9 +27,9 @@ def write_file(stage: Stage, notes: dict[str, Any]) -> Path:
         "notes": json.dumps(notes),
         "report": json.dumps(report.to_dict()),
     }
-    path = stage.scratch / "dataset.duckdb"
+    path = stage.scratch / "dataset.draft"
     block = _LARGE_BLOCK if sum(report.counts.values()) > _LARGE_FROM else _SMALL_BLOCK
-    con.execute(f"ATTACH {literal(path)} AS dataset (BLOCK_SIZE {block}); USE dataset")
+    con.execute(f"ATTACH {literal(path)} AS dataset (TYPE duckdb, BLOCK_SIZE {block}); USE dataset")
     schema.create_tables(con)
     for table in schema.TABLES:
         con.execute(f"INSERT INTO dataset.{table} FROM memory.{table}")

@@ -1,0 +1,133 @@
+"""The commands that bring data in and describe it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from kgexplain.cli.output import Json, emit, notice, progress_bar
+from kgexplain.errors import KgexplainError
+
+if TYPE_CHECKING:
+    from kgexplain.data.report import ImportReport
+
+
+def _table(help_: str) -> typer.models.OptionInfo:
+    return Option(metavar="FILE", help=help_)
+
+
+def import_(
+    name: Annotated[str, Argument(help="What to call the dataset.")],
+    folder: Annotated[
+        Path | None, Argument(help="A folder in the tables, RecBole, KGAT or MKR layout.")
+    ] = None,
+    interactions: Annotated[str | None, _table("Who used what. FILE#NAME picks a sheet or table.")] = None,
+    items: Annotated[str | None, _table("Item names; further columns become facts.")] = None,
+    triples: Annotated[str | None, _table("Facts as head, relation, tail.")] = None,
+    entities: Annotated[str | None, _table("Entity names.")] = None,
+    links: Annotated[str | None, _table("Which entity each item is.")] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="[TABLE.]ROLE=COLUMN", help="Map a column by name or number, as in user=buyer."),
+    ] = None,
+    min_rating: Annotated[float | None, Option(help="Keep rows rated at least this.")] = None,
+    min_user_count: Annotated[int, Option(help="Keep users with at least this many items.")] = 1,
+    min_item_count: Annotated[int, Option(help="Keep items with at least this many users.")] = 1,
+    split: Annotated[
+        str | None, Option(help="random, time or leave-last-out. Default: the given split, else random.")
+    ] = None,
+    seed: Annotated[int, Option(help="Of the split.")] = 0,
+    numeric_tails: Annotated[
+        str | None, Option(help="What bare numbers as tails are: items, values, or values of RELATION,...")
+    ] = None,
+    date_order: Annotated[str | None, Option(help="day-first or month-first, for 01/02/2024.")] = None,
+    decimal: Annotated[str | None, Option(help="The decimal mark, for 1,234.")] = None,
+    encoding: Annotated[str | None, Option(help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
+    allow_unlinked: Annotated[
+        bool, Option("--allow-unlinked", help="Go on although almost no item is in the graph.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Import a folder, or single tables, as a dataset."""
+    from kgexplain.data.importing import import_dataset
+
+    with progress_bar() as progress:
+        report = import_dataset(
+            name,
+            folder,
+            interactions=interactions,
+            triples=triples,
+            items=items,
+            entities=entities,
+            links=links,
+            columns=dict(map(_column_choice, column or [])),
+            min_rating=min_rating,
+            min_user_count=min_user_count,
+            min_item_count=min_item_count,
+            split=split,
+            seed=seed,
+            numeric_tails=numeric_tails,
+            date_order=date_order,
+            decimal=decimal,
+            encoding=encoding,
+            allow_unlinked=allow_unlinked,
+            progress=progress,
+        )
+    _show(report, as_json)
+
+
+def info(name: Annotated[str, Argument(help="A dataset.")], as_json: Json = False) -> None:
+    """Show a dataset's counts, file and import report."""
+    from kgexplain.data.store import dataset_info
+
+    found = dataset_info(name)
+    notes = {key: found.notes[key] for key in ("about", "credit", "terms") if key in found.notes}
+    details = {"path": str(found.path), "created": found.created, **notes}
+    text = "\n".join(
+        [str(found.report), "", *(f"{key.capitalize()}: {value}" for key, value in details.items())]
+    )
+    emit(_summary(found.report) | details, as_json, text)
+
+
+def fetch(
+    name: Annotated[str, Argument(help="movielens-100k, lastfm or dbbook.")],
+    from_folder: Annotated[
+        Path | None,
+        Option("--from", metavar="FOLDER", help="Take the files from here instead of downloading."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Download a public dataset and import it."""
+    from kgexplain.data import fetch as public
+
+    source = public.source(name)
+    notice(f"Credit: {source.credit}\nTerms: {source.terms}")
+    with progress_bar() as progress:
+        report = public.fetch(name, from_folder, progress)
+    _show(report, as_json)
+
+
+def _column_choice(text: str) -> tuple[str, str]:
+    role, equals, column = text.partition("=")
+    if not equals:
+        raise KgexplainError(f"--column takes ROLE=COLUMN, as in user=buyer, not {text!r}.")
+    return role.strip(), column
+
+
+def _summary(report: "ImportReport") -> dict[str, object]:
+    return {
+        **report.counts,
+        "name": report.name,
+        "fingerprint": report.fingerprint,
+        "report": report.to_dict(),
+    }
+
+
+def _show(report: "ImportReport", as_json: bool) -> None:
+    if as_json:  # what the text would have made plain must not pass unseen
+        for warning in report.warnings:
+            notice(f"Warning: {warning}")
+        for rows in report.set_aside:
+            notice(f"Set aside: {rows}")
+    emit(_summary(report), as_json, str(report))

@@ -1,0 +1,1 @@
+"""From files and frames to rows of text, and from those to the columns that an import needs."""

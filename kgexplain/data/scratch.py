@@ -1,0 +1,48 @@
+"""Room for an import's temporary files, inside the workspace rather than in a memory-backed /tmp."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+
+from kgexplain import workspace
+from kgexplain.data.sql import Connection, connect, first_line
+from kgexplain.errors import KgexplainError
+
+_MEMORY = "900MB"  # DuckDB spills to the scratch folder past this
+_ABANDONED_AFTER = 24 * 3600  # seconds
+
+
+@contextmanager
+def scratch_database() -> Iterator[tuple[Connection, Path]]:
+    """A database and a folder, both gone afterwards. A full disk or memory becomes a message."""
+    datasets = workspace.folder("datasets")
+    try:
+        datasets.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(datasets)
+        with (
+            tempfile.TemporaryDirectory(
+                prefix=".import-", dir=datasets, ignore_cleanup_errors=True
+            ) as folder,
+            connect(memory_limit=_MEMORY, temp_directory=f"{folder}/spill") as con,
+        ):
+            con.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            yield con, Path(folder)
+    except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        raise KgexplainError(
+            f"Could not write to {datasets}: {first_line(error)}. Nothing was changed."
+        ) from error
+    except (MemoryError, duckdb.OutOfMemoryException) as error:
+        raise KgexplainError("The import ran out of memory or disk space. Nothing was changed.") from error
+
+
+def _remove_abandoned(datasets: Path) -> None:
+    """What killed imports left behind."""
+    for path in [*datasets.glob(".import-*"), *datasets.glob(".*.draft*")]:
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - _ABANDONED_AFTER:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
