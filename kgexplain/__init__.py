@@ -1,1 +1,43 @@
-"""Exact explanations of knowledge-graph recommenders."""
+"""Exact explanations of knowledge-graph recommenders.
+
+Names are imported on first use, so that the command line starts without PyTorch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kgexplain.api import Run as Run
+    from kgexplain.api import load_run as load_run
+    from kgexplain.api import train as train
+    from kgexplain.data.demo import build_demo as build_demo
+    from kgexplain.data.fetch import fetch as fetch
+    from kgexplain.data.importing import import_dataset as import_dataset
+    from kgexplain.data.store import dataset_info as dataset_info
+    from kgexplain.data.store import list_datasets as list_datasets
+    from kgexplain.data.store import load_dataset as load_dataset
+    from kgexplain.errors import KgexplainError as KgexplainError
+    from kgexplain.training.executor import Executor as Executor
+    from kgexplain.training.run_store import list_runs as list_runs
+
+_MODULE_OF = {
+    "Executor": "training.executor",
+    "KgexplainError": "errors",
+    "Run": "api",
+    "build_demo": "data.demo",
+    "dataset_info": "data.store",
+    "fetch": "data.fetch",
+    "import_dataset": "data.importing",
+    "list_datasets": "data.store",
+    "list_runs": "training.run_store",
+    "load_dataset": "data.store",
+    "load_run": "api",
+    "train": "api",
+}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'kgexplain' has no attribute {name!r}")
+    return getattr(import_module(f"kgexplain.{_MODULE_OF[name]}"), name)

@@ -1,6 +1,7 @@
 """What every model offers to the trainer and to the explanations."""
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from types import ModuleType
 from typing import Any, ClassVar, Literal, Protocol
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
 from kgexplain.data.dataset import Dataset
+from kgexplain.data.graph import Graph
 from kgexplain.models import fused, portable
 from kgexplain.models.profiles import Profiles
 from kgexplain.models.ranking import Scorer
@@ -67,6 +69,10 @@ class Model(nn.Module):
         self.data, self.config = data, config
         self.device: torch.device = CPU
         self.ops: ModuleType = fused
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph.of(self.data)
 
     @classmethod
     def memory_needed(cls, data: Dataset, config: Any) -> dict[str, int]:

@@ -28,7 +28,7 @@ class GroundedConfig(KGINConfig):
         None, gt=0, description="Ridge penalty of the liked-together weights; by default tuned on validation."
     )
     most_embedding: float = Field(
-        0.4,
+        0.6,
         ge=0,
         le=1,
         description="Largest share of the mixture for KGIN's vectors, which paths hardly carry.",
@@ -36,7 +36,7 @@ class GroundedConfig(KGINConfig):
 
 
 class GroundedKGIN(KGIN):
-    """ŷ = k · KGIN's score + (g · Σ_r w_u(r) m_r(u, i) + c · Σ_j B_ji) / √|N_u|.
+    """ŷ = k · KGIN's score + g · Σ_r w_u(r) m_r(u, i) + c · Σ_j B_ji.
 
     `prepare` fits B, α and β; the epochs train KGIN's vectors under that α and β; `finish` chooses
     k, g and c on validation.
@@ -76,7 +76,7 @@ class GroundedKGIN(KGIN):
         closeness = np.exp(-np.square(shares[:, None] - shares[None]).sum(2) / (2 * _STEP**2))
         steadied = closeness @ judge.of_mixtures(self.terms, weights) / closeness.sum(1)
         steadied[shares[:, 0] > self.config.most_embedding + 1e-9] = -np.inf
-        # A tenth of a standard deviation a unit keeps scores near 1, and their float32 error small.
+        # Dividing by 4 brings top scores near 1, which keeps their float32 error small.
         self.mixture = torch.tensor(weights[steadied.argmax()] / 4, dtype=torch.float32)
 
     def reread_history(self) -> None:
@@ -101,12 +101,11 @@ class GroundedKGIN(KGIN):
     def terms(self, profiles: Profiles) -> list[np.ndarray]:
         """[n, items] each, before k, g and c: KGIN's score, the graph paths, and liked together."""
         user = self.user_pass(profiles)
-        damping = history_damping(profiles)[:, None]
-        weights = self.grounding.relation_weights(user.beta).numpy() * damping
+        weights = self.grounding.relation_weights(user.beta).numpy()
         return [
             (user.vectors @ self.frozen.items.T).numpy(),
             self.paths.scores(profiles.history, weights),
-            self.together.scores(profiles) * damping,
+            self.together.scores(profiles),
         ]
 
     def scores(self, profiles: Profiles) -> np.ndarray:
@@ -115,11 +114,3 @@ class GroundedKGIN(KGIN):
             return k * super().scores(profiles)
         embedding, paths, together = map(torch.from_numpy, self.terms(profiles))
         return embedding.mul_(k).add_(paths, alpha=g).add_(together, alpha=c).numpy()
-
-
-DAMP = 0.5
-
-
-def history_damping(profiles: Profiles) -> np.ndarray:
-    """[n]: 1/√|N_u|, which keeps the path terms of long and short histories on one scale."""
-    return (np.maximum(np.diff(profiles.history.indptr), 1) ** -DAMP).astype(np.float32)

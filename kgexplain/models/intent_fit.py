@@ -13,6 +13,7 @@ from kgexplain.models.profiles import item_rows
 _EXAMPLES = 6000
 _EDGES_READ = 25_000_000  # bounds the examples where histories are long and items rich in facts
 _STEPS = 60
+_SHIFT_PENALTY, _SCALE_PENALTY = 1e-3, 1e-2  # hold w and the scales near their start
 _START_LEAD = 5.0  # how far an intent's own relation leads in w_rp at the start
 
 
@@ -79,15 +80,13 @@ class GroundedIntents(nn.Module):
                 background + (weights * overall).sum(1)
             )
             optimiser.step(
-                -likelihood.log().mean() + SHIFT * shift.square().sum() + SCALE * log_scale.square().sum()
+                -likelihood.log().mean()
+                + _SHIFT_PENALTY * shift.square().sum()
+                + _SCALE_PENALTY * log_scale.square().sum()
             )
         self.attention, self.sharpness = self.attention.detach(), self.sharpness.detach()
         self.relation_scale = self.relation_scale.detach()
         self.user_evidence = self.evidence(paths, history)
-
-
-SHIFT = 1e-3
-SCALE = 1e-2
 
 
 def _examples(paths: PathTerm, history: csr_array, rng: np.random.Generator) -> tuple[csr_array, np.ndarray]:

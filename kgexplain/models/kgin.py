@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from kgexplain.data.dataset import Dataset
-from kgexplain.data.graph import Graph
 from kgexplain.models import fused
 from kgexplain.models.base import CPU, GradientConfig, Model, mean_square, table
 from kgexplain.models.independence import distance_loss, information_loss
@@ -33,8 +32,8 @@ class KGINConfig(GradientConfig):
     )
     normalise: bool = Field(True, description="Scale each layer to unit length; the paper takes a mean.")
     gate_plus_one: bool = Field(True, description="Gate users by 1 + Σ β e_p; the paper has no 1.")
-    edge_dropout: float = Field(0.5, ge=0, lt=1, description="Share of edges left out of each step.")
-    message_dropout: float = Field(0.1, ge=0, lt=1, description="Share of each layer's values zeroed.")
+    edge_dropout: float = Field(0.6, ge=0, lt=1, description="Share of edges left out of each step.")
+    message_dropout: float = Field(0.3, ge=0, lt=1, description="Share of each layer's values zeroed.")
     use_intents: bool = Field(True, description="Off: users take the plain mean of their items.")
     use_relations: bool = Field(True, description="Off: messages ignore their relation.")
 
@@ -72,7 +71,6 @@ class KGIN(Model):
 
     def __init__(self, data: Dataset, config: KGINConfig, rng: np.random.Generator) -> None:
         super().__init__(data, config, rng)
-        self.graph = Graph.of(data)
         self.users = table(rng, len(data.users), config.dim, spread=0.03)
         self.nodes = table(rng, self.graph.n_nodes, config.dim, spread=0.03)
         self.relations = table(rng, 2 * self.graph.n_relations, config.dim, spread=0.15)

@@ -30,7 +30,7 @@ class MKRConfig(GradientConfig):
     activation: Literal["tanh", "relu"] = Field("tanh", description="The paper's ReLU can die; tanh cannot.")
     interval: int = Field(3, ge=1, description="t, the recommendation passes to each graph pass.")
     graph_weight: float = Field(0.1, ge=0, description="λ₁, the weight of the graph task; 0 turns it off.")
-    l2: float = Field(0.01, ge=0, description="λ₂, the weight of the squared lengths.")
+    l2: float = Field(0.02, ge=0, description="λ₂, the weight of the squared lengths.")
     sharing: bool = Field(True, description="Off: no cross and compress, so the tasks share nothing.")
     recommend: bool = Field(True, description="Off: train the graph task alone, for its RMSE.")
 
@@ -53,10 +53,10 @@ class MKR(Model):
     def __init__(self, data: Dataset, config: MKRConfig, rng: np.random.Generator) -> None:
         super().__init__(data, config, rng)
         dim, n_items, n_entities = config.dim, len(data.items), len(data.entities)
-        self.users = table(rng, len(data.users), dim, spread=SPREAD)
+        self.users = table(rng, len(data.users), dim, spread=0.03)
         # The last row of each stands in for an item without an entity, and an entity without an item.
-        self.items = table(rng, n_items + 1, dim, spread=SPREAD)
-        self.entities = table(rng, n_entities + 1, dim, spread=SPREAD)
+        self.items = table(rng, n_items + 1, dim, spread=0.03)
+        self.entities = table(rng, n_entities + 1, dim, spread=0.03)
         self.relations = table(rng, len(data.relations), dim, spread=0.1)
         CrossCompress.open_gates(self.items, self.entities)
         self.units = nn.ModuleList(CrossCompress(dim) for _ in range(config.layers))
@@ -168,9 +168,6 @@ class MKR(Model):
             vectors.new_zeros(groups, self.config.dim).index_add(0, index, vectors)
             / index.bincount()[:, None]
         )
-
-
-SPREAD = 0.03
 
 
 def _partners(own: np.ndarray, other: np.ndarray, n_own: int, n_other: int) -> csr_array:

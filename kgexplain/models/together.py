@@ -44,6 +44,12 @@ class LikedTogether(nn.Module):
     def scores(self, profiles: Profiles) -> np.ndarray:
         return sparse.product(profiles.history, self.matrix)
 
+    def onto(self, sources: np.ndarray, item: int) -> np.ndarray:
+        """[sources]: B[j, item]."""
+        if not len(sources):
+            return np.zeros(0)
+        return self.matrix[sources, np.full(len(sources), item)].astype(float)
+
     def tune(self, history: csr_array, judge: Judge, penalty: float | None) -> None:
         """Fit with λ = `penalty`, or else double or halve λ for as long as validation improves."""
         if penalty is not None:

@@ -1,0 +1,129 @@
+"""An explanation, in the user's own ids and names."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+# What each kind of part stands for. Only the first two are carried by paths.
+KINDS = {
+    "graph": "Graph paths",
+    "together": "Liked together",
+    "item": "The item's own vector",
+    "other": "Learned vectors, on no path",
+    "entity": "The item's entity",
+    "bias": "Biases",
+    "popularity": "Popularity",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    label: str
+    value: float
+    kind: str  # a key of KINDS, or "history" for all that comes through one history item
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    name: str
+    kind: Literal["history", "entity", "item", "recommended"]  # "item": one passed on the way
+
+
+@dataclass(frozen=True)
+class Step:
+    """A stored fact. `forward` says whether the path crosses it from head to tail."""
+
+    head: str
+    relation: str
+    tail: str
+    label: str
+    forward: bool
+
+
+@dataclass(frozen=True)
+class Path:
+    """From a history item to the recommended one.
+
+    `value` is what the path added to the score. An "evidence" path added nothing: `support`, between
+    −1 and 1, only says how well it agrees with the model.
+    """
+
+    kind: Literal["graph", "together", "evidence"]
+    nodes: tuple[Node, ...]
+    steps: tuple[Step, ...]  # one between each two nodes; none for "together"
+    value: float
+    support: float | None = None
+
+    @property
+    def text(self) -> str:
+        links = [f"─{step.label}→" if step.forward else f"←{step.label}─" for step in self.steps]
+        links = links or ["─liked together→"]
+        onward = (f"{link} {node.name}" for link, node in zip(links, self.nodes[1:], strict=True))
+        return " ".join([self.nodes[0].name, *onward])
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Why one item has its score for one user.
+
+    `parts`, `totals` and the `value` column of each `by_…` table all sum to `score`. A table is empty
+    where the model has no such split; otherwise its last row, whose id is missing, is the remainder.
+    """
+
+    run: str
+    model: str
+    user: str | None  # None for a new visitor
+    item: str
+    item_name: str
+    score: float
+    rank: int | None  # None for an item that the user has already
+    sentence: str
+    parts: list[Part]  # the largest reasons, and the rest folded by kind
+    totals: dict[str, float]  # by kind
+    paths: list[Path]  # the best of every kind, with places kept for the best graph paths
+    graph_paths: list[Path]  # the best that cross the graph
+    against: list[Path]  # those that lowered the score most
+    by_history: pd.DataFrame  # item, name, value
+    by_intent: pd.DataFrame  # intent, name, value
+    by_fact: pd.DataFrame  # entity, name, value
+
+    def __repr__(self) -> str:
+        lines = [self.sentence, "", *(f"{part.value:+9.4f}  {part.label}" for part in self.parts)]
+        lines.append(f"{self.score:+9.4f}  Score")
+        if self.paths:
+            evidence = self.paths[0].kind == "evidence"
+            lines += ["", "Supporting evidence, not part of the score:" if evidence else "Paths:"]
+            lines += [f"{path.support if evidence else path.value:+9.4f}  {path.text}" for path in self.paths]
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON."""
+        plain = {
+            key: getattr(self, key) for key in ("run", "model", "user", "item", "score", "rank", "sentence")
+        }
+        plain |= {"parts": [asdict(part) for part in self.parts], "totals": self.totals}
+        for key in "paths", "graph_paths", "against":
+            plain[key] = [_plain_path(path) for path in getattr(self, key)]
+        for key in "by_history", "by_intent", "by_fact":
+            table = getattr(self, key).astype(object)
+            plain[key] = table.where(table.notna(), None).to_dict("records")
+        return plain
+
+    def _repr_html_(self) -> str:
+        from kgexplain.viz.report import notebook_html  # only a notebook calls this
+
+        return notebook_html(self)
+
+
+def _plain_path(path: Path) -> dict[str, Any]:
+    steps = [{"head": step.head, "relation": step.relation, "tail": step.tail} for step in path.steps]
+    plain = {
+        "steps": steps,
+        "value": path.value,
+        "kind": path.kind,
+        "from": path.nodes[0].id,
+        "text": path.text,
+    }
+    return plain if path.support is None else plain | {"support": path.support}

@@ -1,0 +1,173 @@
+"""Run folders in `checkpoints/`, without loading a model: `run.json` and the weights file it names."""
+
+import hashlib
+import json
+import shutil
+import uuid
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from kgexplain import workspace
+from kgexplain.errors import KgexplainError, NotFoundError
+
+FORMAT = 1
+DESCRIPTION = "run.json"
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """What `run.json` holds."""
+
+    name: str
+    model: str
+    config: dict[str, Any]
+    seed: int
+    dataset: str
+    fingerprint: str
+    metrics: dict[str, float]
+    measured_on: str  # "test", or "valid" where the dataset has no test rows
+    history: list[dict[str, Any]]  # epoch, seconds, loss, validation; the last is the finished model
+    seconds: float
+    epochs: int
+    checks: dict[str, Any]  # the audit's cheap findings
+    created: str  # ISO 8601, UTC
+    digest: str = ""  # SHA-256 of the weights file: it tells two runs of one name apart
+    format: int = FORMAT
+
+    @property
+    def folder(self) -> Path:
+        return _folder(self.name)
+
+    @property
+    def weights_name(self) -> str:
+        return f"weights-{self.digest[:16]}.safetensors"
+
+    @property
+    def split_key(self) -> tuple[str, int | None]:
+        """Runs are comparable when this is equal. The click protocol draws its own split from the seed."""
+        return self.fingerprint, self.seed if self.config["protocol"] == "ctr" else None
+
+
+def run_info(name: str) -> RunInfo:
+    folder = _folder(name)
+    if not folder.is_dir():
+        others = f"Runs here: {', '.join(names)}." if (names := _names()) else "None has been trained yet."
+        raise NotFoundError(f"There is no run {name!r}. {others}")
+    try:
+        info = parse_description(name, (folder / DESCRIPTION).read_bytes())
+    except OSError as error:
+        raise unreadable(name, f"{DESCRIPTION} is missing") from error
+    if not (folder / info.weights_name).is_file():
+        raise unreadable(name, "its weights file is missing")
+    return info
+
+
+def parse_description(name: str, text: bytes) -> RunInfo:
+    try:
+        stored = json.loads(text)
+        if stored["format"] > FORMAT:
+            raise KgexplainError(
+                f"The run {name!r} has format {stored['format']}, and this kgexplain reads up to format "
+                f"{FORMAT}. Upgrade kgexplain to open it."
+            )
+        info = RunInfo(**stored | {"name": name})
+        bytes.fromhex(info.digest)
+        _ = info.split_key
+    except (KeyError, TypeError, ValueError) as error:
+        raise unreadable(name, f"{DESCRIPTION} is damaged, or kgexplain did not write it") from error
+    return info
+
+
+def read_weights(info: RunInfo) -> bytes:
+    try:
+        weights = (info.folder / info.weights_name).read_bytes()
+    except OSError as error:
+        raise unreadable(info.name, "its weights file is missing") from error
+    if hashlib.sha256(weights).hexdigest() != info.digest:
+        raise unreadable(info.name, "its weights file is cut short or damaged")
+    return weights
+
+
+def write_run(info: RunInfo, weights: bytes, overwrite: bool = False) -> RunInfo:
+    """Store a run, whole or not at all."""
+    info = replace(info, digest=hashlib.sha256(weights).hexdigest())
+    target = info.folder
+    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        for name, content in (
+            (info.weights_name, weights),
+            (DESCRIPTION, json.dumps(asdict(info), indent=1).encode()),
+        ):
+            with workspace.whole_file(draft / name) as file:
+                file.write_bytes(content)
+        with FileLock(target.with_name(".lock")):
+            check_free(info.name, overwrite)
+            if not target.exists():
+                draft.rename(target)
+                return info
+            # The old run stays whole until its description is replaced, which is one step.
+            for name in info.weights_name, DESCRIPTION:
+                (draft / name).replace(target / name)
+            for stale in target.iterdir():
+                if stale.name not in (info.weights_name, DESCRIPTION):
+                    stale.unlink()
+    except OSError as error:
+        raise KgexplainError(f"Could not save the run {info.name!r}: {error.strerror}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return info
+
+
+def check_free(name: str, overwrite: bool = False) -> None:
+    if _folder(name).exists() and not overwrite:
+        raise KgexplainError(f"There is a run {name!r} already. Choose another name, or pass --replace.")
+
+
+def free_name(stem: str) -> str:
+    """`stem`, or else `stem-2`, `stem-3` and so on."""
+    taken = set(_names())
+    return next(
+        name for n in range(1, len(taken) + 2) if (name := f"{stem}-{n}" if n > 1 else stem) not in taken
+    )
+
+
+def list_runs() -> list[RunInfo]:
+    """The runs that can be read, by name."""
+    return [found for found in _survey().values() if isinstance(found, RunInfo)]
+
+
+def broken_runs() -> dict[str, str]:
+    """Why each of the other runs cannot be read."""
+    return {name: found for name, found in _survey().items() if isinstance(found, str)}
+
+
+def delete_run(name: str) -> None:
+    folder = _folder(name)
+    if not folder.is_dir():
+        raise NotFoundError(f"There is no run {name!r}.")
+    shutil.rmtree(folder.rename(folder.with_name(f".{uuid.uuid4().hex}.draft")))
+
+
+def unreadable(name: str, why: str) -> KgexplainError:
+    return KgexplainError(f"The run {name!r} cannot be read: {why}. Train it again, or delete it.")
+
+
+def _folder(name: str) -> Path:
+    return workspace.folder("checkpoints") / workspace.check_name(name, "run")
+
+
+def _names() -> list[str]:
+    return sorted(path.name for path in workspace.folder("checkpoints").glob("[!.]*") if path.is_dir())
+
+
+def _survey() -> dict[str, RunInfo | str]:
+    found: dict[str, RunInfo | str] = {}
+    for name in _names():
+        try:
+            found[name] = run_info(name)
+        except KgexplainError as error:
+            found[name] = str(error)
+    return found
