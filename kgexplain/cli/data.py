@@ -61,7 +61,7 @@ def import_(
             items=items,
             entities=entities,
             links=links,
-            columns=dict(map(_column_choice, column or [])),
+            columns=_column_choices(column or []),
             min_rating=min_rating,
             min_user_count=min_user_count,
             min_item_count=min_item_count,
@@ -108,11 +108,14 @@ def fetch(
     _show(report, as_json)
 
 
-def _column_choice(text: str) -> tuple[str, str]:
-    role, equals, column = text.partition("=")
-    if not equals:
-        raise KgexplainError(f"--column takes ROLE=COLUMN, as in user=buyer, not {text!r}.")
-    return role.strip(), column
+def _column_choices(flags: list[str]) -> dict[str, str]:
+    choices = {}
+    for flag in flags:
+        role, equals, column = flag.partition("=")
+        if not equals:
+            raise KgexplainError(f"--column takes ROLE=COLUMN, as in user=buyer, not {flag!r}.")
+        choices[role.strip()] = column
+    return choices
 
 
 def _summary(report: "ImportReport") -> dict[str, object]:

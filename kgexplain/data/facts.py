@@ -7,13 +7,15 @@ from dataclasses import replace
 from kgexplain.data.reading.names import candidates, untyped
 from kgexplain.data.reading.values import Cells
 from kgexplain.data.report import ItemColumn
-from kgexplain.data.sql import literal, scalar
+from kgexplain.data.sql import literal, look_alike, scalar
 from kgexplain.data.stage import Sheet, Stage
 
 _MISSING = ["n/a", "#n/a", "null", "nan", "-", "--", "?", "\\n", "[]", "#value!", "#ref!", "#div/0!"]
 _CODE_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|code|no|sku|ean|upc|gtin|isbn\d*|zip|key)|(?:bar|post|zip)code)$|[a-z]I[dD]$"
 )
+_DATE_NAME = re.compile(r"(?i)date|released|published|launched|created|added")
+_FOLDED = look_alike("value")
 _BINS = 8
 _MOSTLY = 0.8  # the share of cells that makes a column one of numbers, dates or addresses
 _FEW_ITEMS = 10  # below this many, values that stand once say nothing about the column
@@ -67,29 +69,36 @@ def _make_values(stage: Stage, cells: Cells) -> str:
 
     if cells.name.endswith("_seq") and not share("contains(value, '|') OR contains(value, ',')"):
         return _split(stage, " ")
-    if (
-        share(r"regexp_matches(value, '^([0-9]{1,4}[-./ ]+\w+|\pL{3,9} [0-9]{1,2})[-./, ]+[0-9]{1,4}')")
-        >= _MOSTLY
-    ):
-        date = cells.date()
-        if share(f"{date} IS NOT NULL") >= _MOSTLY:
-            years = scalar(stage.con, f"SELECT count(DISTINCT year({date})) FROM cells")
-            period = "'%Y'" if years >= 3 else "'%Y-%m'"
-            return "dates " + _bin(stage, f"strftime({date}, {period})", "{}")
+    if (date := _date(cells, share)) and share(f"{date} IS NOT NULL") >= _MOSTLY:
+        years = scalar(stage.con, f"SELECT count(DISTINCT year({date})) FROM cells")
+        return "dates " + _bin(stage, f"strftime({date}, '{'%Y' if years >= 3 else '%Y-%m'}')", "{}")
     if _is_quantity(stage, cells, share) and share(f"{(number := cells.number())} IS NOT NULL") >= _MOSTLY:
         unit = scalar(stage.con, r"SELECT coalesce(mode(regexp_extract(value, '\s\pL+$|%$')), '') FROM cells")
         return "numbers " + _bin(
             stage, number, f"regexp_replace({{}}::VARCHAR, '\\.0$', '') || {literal(unit)}"
         )
     if share(r"regexp_full_match(value, '\[.*\]')") >= _MOSTLY:  # lists as Python and JSON write them
+        bare = """trim(value, '[]''" ')"""
+        stage.con.execute(f"""UPDATE cells SET value = regexp_replace({bare}, '[''"], *[''"]', '|', 'g')""")
         stage.con.execute(
-            r"""UPDATE cells SET value = regexp_replace(trim(value, '[]''" '), '[''"]?, *[''"]|,', '|', 'g')"""
+            "UPDATE cells SET value = replace(value, ',', '|') WHERE value SIMILAR TO '[0-9, ]+'"
         )
         return _split(stage, "|")
     for separator in ("|", ";", " > "):
         if share(f"contains(value, '{separator}')") and not _is_prose(stage, separator):
             return _split(stage, separator)
     return _split(stage, ",") if _commas_make_lists(stage) else "taken as they are"
+
+
+def _date(cells: Cells, share: Share) -> str | None:
+    """SQL for the column as dates, if it looks like one of dates."""
+    spelled = r"^([0-9]{1,4}[-./ ]+\w+|\pL{3,9} [0-9]{1,2})[-./, ]+[0-9]{2,4}($|[ T,])"
+    if share(f"regexp_matches(value, '{spelled}')") >= _MOSTLY:
+        return cells.date()
+    counted = r"regexp_full_match(value, '[2-7][0-9]{4}(\.[0-9]+)?|(19|20)[0-9]{6}|[0-9]{9,13}')"
+    if _DATE_NAME.search(cells.name) and share(counted) >= _MOSTLY:  # serial days, 20240131, Unix time
+        return f"make_timestamp(try_cast(({cells.seconds()}) * 1e6 AS BIGINT))"
+    return None
 
 
 def _is_quantity(stage: Stage, cells: Cells, share: Share) -> bool:
@@ -136,7 +145,7 @@ def _bin(stage: Stage, key: str, label: str) -> str:
 def _split(stage: Stage, separator: str) -> str:
     stage.con.execute(f"""
         CREATE OR REPLACE TEMP TABLE cells AS
-        SELECT * FROM (SELECT item, trim(unnest(string_split(value, '{separator}'))) AS value, line FROM cells)
+        FROM (SELECT item, trim(unnest(string_split(value, '{separator}'))) AS value, line FROM cells)
         WHERE lower(value) NOT IN ('', {", ".join(map(literal, _MISSING))})""")
     return f"split at {separator.strip() or ' '!r}"
 
@@ -185,18 +194,21 @@ def _explains_nothing(stage: Stage) -> str:
 
 
 def _relation(name: str, names: list[str]) -> str:
-    """The column's name; `actor 1` and `actor 2` are one relation."""
+    """The column's name in lower case; `actor 1` and `actor 2` are one relation."""
     stems = [re.sub(r"[ _-]?\d{1,2}$", "", untyped(each)) for each in names]
     stem = stems[names.index(name)]
-    return stem if stems.count(stem) > 1 and stem not in ("", "column") else untyped(name)
+    relation = stem if stems.count(stem) > 1 and stem not in ("", "column") else untyped(name)
+    return re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", relation).lower()
 
 
 def _add_facts(stage: Stage, relation: str) -> int:
-    """Values that differ only in letter case take their commonest spelling."""
+    """Values that differ only in letter case, width or a final point take their commonest spelling."""
     return scalar(
         stage.con,
-        f"""INSERT INTO item_facts SELECT DISTINCT item, {literal(relation)}, spelling FROM cells JOIN (
-            SELECT lower(value) AS folded, first(value ORDER BY uses DESC, value) AS spelling
+        f"""INSERT INTO item_facts SELECT DISTINCT item, {literal(relation)},
+            CASE WHEN folded IN ('true', 'false', 'yes', 'no') THEN folded ELSE spelling END
+        FROM cells JOIN (
+            SELECT {_FOLDED} AS folded, first(value ORDER BY uses DESC, value) AS spelling
             FROM (SELECT value, count(*) AS uses FROM cells GROUP BY value) GROUP BY folded
-        ) ON folded = lower(value)""",
+        ) ON folded = {_FOLDED}""",
     )

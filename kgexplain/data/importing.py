@@ -112,6 +112,7 @@ def import_dataset(
         collect_facts(stage)
         link_items(stage)
         store_graph(stage)
+        stage.warn_of_odd_ids()
         stage.progress(0.9, "Saving")
         store.publish(write_file(stage, json.loads(json.dumps(notes or {}))), name, stage.report.fingerprint)
     stage.progress(1.0, "Imported")

@@ -59,10 +59,8 @@ def store_interactions(stage: Stage) -> None:
     if report.split_method == "given":
         _report_overlaps(stage)
     rows = "pairs" if report.split_method == "given" else f"({_split_query(stage)})"
-    stage.kept["interactions"] = scalar(
-        con,
-        f"INSERT INTO interaction_idx SELECT user, item, split, rating, timestamp FROM {rows} ORDER BY user, item",
-    )
+    ordered = f"SELECT user, item, split, rating, timestamp FROM {rows} ORDER BY user, item"
+    stage.kept["interactions"] = scalar(con, f"INSERT INTO interaction_idx {ordered}")
     con.execute("DROP TABLE pairs")
     sizes = con.execute(f"SELECT {SPLIT_NAME.format('split')}, count(*) FROM interaction_idx GROUP BY split")
     report.splits = {"train": 0, "valid": 0, "test": 0} | dict(sizes.fetchall())
@@ -133,16 +131,17 @@ def _split_query(stage: Stage) -> str:
         # Rounded up or down by chance, so that users with few rows are held out in proportion too.
         return "1" if method == "leave-last-out" else f"floor(n * {_HELD_OUT} + {draw(salt)} / {_PRIME})"
 
-    shuffled = f"u.draw * i.draw % {_PRIME}, item"
+    order = f"{'' if method == 'random' else 'timestamp DESC, '}u.draw * i.draw % {_PRIME}, item"
     return f"""
         WITH u AS MATERIALIZED (
             SELECT idx, {draw("user")} AS draw, least({share("test")}, n - 1)::INTEGER AS tests,
                 least(tests + {share("valid")}, n - 1)::INTEGER AS held_out
             FROM users JOIN (SELECT user AS idx, count(*) AS n FROM pairs GROUP BY user) USING (idx)
         ), i AS MATERIALIZED (SELECT idx, {draw("item")} AS draw FROM items)
-        SELECT user, item, rating, timestamp, (place <= tests)::TINYINT + (place <= held_out)::TINYINT AS split
+        SELECT user, item, rating, timestamp,
+            (place <= tests)::TINYINT + (place <= held_out)::TINYINT AS split
         FROM (
-            SELECT user, item, rating, timestamp, tests, held_out, row_number() OVER (
-                PARTITION BY user ORDER BY {"" if method == "random" else "timestamp DESC,"} {shuffled}) AS place
+            SELECT user, item, rating, timestamp, tests, held_out,
+                row_number() OVER (PARTITION BY user ORDER BY {order}) AS place
             FROM pairs JOIN u ON u.idx = user JOIN i ON i.idx = item
         )"""

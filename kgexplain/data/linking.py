@@ -55,13 +55,13 @@ def _settle_numeric_tails(stage: Stage) -> None:
 
 
 def _ask_about_numeric_tails(stage: Stage) -> None:
-    clashes = f"in_triples WHERE tail IN (SELECT id FROM items) AND {_NUMERIC_TAIL}"
+    items = "SELECT id FROM items UNION SELECT item FROM in_items"
+    clashes = f"in_triples WHERE tail IN ({items}) AND {_NUMERIC_TAIL}"
     first = stage.con.execute(f"SELECT file, line, head, relation, tail FROM {clashes} ORDER BY 1, 2 LIMIT 1")
-    if clash := first.fetchone():
-        file, line, head, relation, tail = clash
+    for file, line, head, relation, tail in first.fetchall():
         raise AmbiguousError(
-            f"{stage.report.files[file].file}, line {line}: in ({head}, {relation}, {tail}), is {tail} the item "
-            f"{tail}, or a plain number such as a year? Numbers that are also item ids stand as tails of "
+            f"{stage.report.files[file].file}, line {line}: in ({head}, {relation}, {tail}), is {tail} the "
+            "item of that id, or a plain number such as a year? Item ids stand as tails of "
             f"{stage.examples(f'SELECT DISTINCT relation FROM {clashes} ORDER BY 1', 10)}. "
             "Choose --numeric-tails items or --numeric-tails values, name the relations that hold plain "
             f"numbers (--numeric-tails {relation}), or give a links table.",

@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgexplain.data.options import AmbiguousError
 from kgexplain.data.reading.header import Choices, Header, find_column, read_header
 from kgexplain.data.reading.names import KINDS, roles_of
 from kgexplain.data.reading.sources import Opener, Source, reading
@@ -55,6 +56,8 @@ def load_inputs(stage: Stage, opener: Opener, inputs: list[Input], share: float)
             for role, choice in unmatched.items()
             if role not in header.roles or find_column(header.names, choice) != header.roles[role]
         }
+        # A column's number holds for the first table with that role only.
+        loose = {role: c for role, c in loose.items() if not (role in header.roles and str(c).isdecimal())}
         _load(stage, given, table, header, progress)
     for role, choice in unmatched.items():
         raise KgexplainError(f"No table has a column {choice!r} for the {role}.")
@@ -62,14 +65,14 @@ def load_inputs(stage: Stage, opener: Opener, inputs: list[Input], share: float)
 
 def column_choices(columns: Mapping[str, Any]) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
     """Sort `{"items.item": …}`, `{"items": {"item": …}}` and `{"item": …}` into (by table, for any table)."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, choice in columns.items():
         flat |= (
             {f"{key}.{role}": c for role, c in choice.items()}
             if isinstance(choice, Mapping)
             else {key: choice}
         )
-    strict, loose = dict[str, dict[str, Any]](), {}
+    strict, loose = dict[str, dict[str, Any]](), dict[str, Any]()
     for key, choice in flat.items():
         kind, _, role = key.rpartition(".")
         roles = dict.fromkeys(role for each in KINDS if kind in ("", each) for role in roles_of(each))
@@ -129,7 +132,7 @@ def _copy_cells(
     con.execute(
         f"CREATE TABLE {raw} (file SMALLINT, line INTEGER, cells SMALLINT, overflows BOOLEAN, {text})"
     )
-    cleaned = ", ".join(f"nfc_normalize(nullif(c{position}, ''))" for position in positions)
+    cleaned = ", ".join(f"nfc_normalize(replace(nullif(c{n}, ''), '\xa0', ' '))" for n in positions)
     blocks = table.blocks()
     while True:
         with reading(table.label):
@@ -162,10 +165,8 @@ def _set_bad_rows_aside(stage: Stage, raw: str, kind: str, table: Table, header:
     ragged = stage.set_aside(raw, "overflows", too_long)
     ragged += stage.set_aside(raw, f"cells <= {needed}", "has too few cells")
     if ragged > max(_MOST_RAGGED * rows, 5) or 0 < ragged == rows:
-        line = scalar(
-            stage.con,
-            f"SELECT min(line) FROM aside WHERE file = {len(stage.report.files) - 1} AND line > {header.line}",
-        )
+        below = f"file = {len(stage.report.files) - 1} AND line > {header.line}"
+        line = scalar(stage.con, f"SELECT min(line) FROM aside WHERE {below}")
         raise KgexplainError(
             f"{table.label}: {ragged:,} of {rows:,} rows, first line {line}, do not have the "
             f"{len(header.names)} cells of the header (read as {table.format}). A cell that holds the "
@@ -175,7 +176,9 @@ def _set_bad_rows_aside(stage: Stage, raw: str, kind: str, table: Table, header:
         same = " AND ".join(f"c{n} = {literal(header.names[n])}" for n in header.roles.values())
         stage.set_aside(raw, same, "repeats the header")
     for role, cell in required.items():
-        stage.set_aside(raw, f"{cell} IS NULL", f"has no {role}")
+        if stage.set_aside(raw, f"{cell} IS NULL", f"has no {role}") and not stage.count(raw):
+            name = header.names[header.roles[role]]
+            raise KgexplainError(f"{table.label}: the column {name!r} is empty, so no row has a {role}.")
     if kind == "interactions":
         ids = " OR ".join(f"contains({cell}, chr(10))" for cell in required.values())
         stage.set_aside(raw, ids, "an id runs over several lines: a quote may be unclosed")
@@ -188,15 +191,17 @@ def _set_bad_rows_aside(stage: Stage, raw: str, kind: str, table: Table, header:
 
 def _read_role(stage: Stage, role: str, cells: Cells) -> str:
     """SQL for a column's values. A rating or time that cannot be read is unknown, and the row stays."""
-    if role == "split":
-        return cells.split()
-    if role not in ("rating", "timestamp"):
+    readers = {"rating": cells.number, "timestamp": cells.seconds, "split": cells.split}
+    if role not in readers:
         return cells.cell
-    value = cells.number() if role == "rating" else cells.seconds()
+    if role == "split" and stage.options.split not in (None, "given"):
+        return "NULL"
+    value = readers[role]()
     if first := cells.first(f"{value} IS NULL"):
         count = stage.count(f"{cells.rows} WHERE {cells.cell} IS NOT NULL AND {value} IS NULL")
-        stage.report.warnings.append(
-            f"{cells.label}: {count:,} cells of {cells.name!r} cannot be read as a {role} and count as "
-            f"unknown; the first is {first[1][:80]!r} on line {first[0]}."
-        )
+        found = f"{cells.quote(first)} cannot be read as a {role} ({count:,} such in all)."
+        if role == "split" and count > max(5, stage.count(cells.rows) / 100):
+            advice = "Write train, valid or test, or ask for a new split with --split random."
+            raise AmbiguousError(f"{found} {advice}", "split", ("random",))
+        stage.report.warnings.append(found if role == "split" else f"{found} It counts as unknown.")
     return value

@@ -37,6 +37,18 @@ def id_order(name: str) -> str:
     return f"CASE WHEN regexp_full_match({name}, '[0-9]+') THEN length({name}) END NULLS LAST, {name}"
 
 
+def narrowed(text: str) -> str:
+    """SQL for `text` with full-width letters and digits as ordinary ones."""
+    wide, plain = ("".join(map(chr, range(first, first + 94))) for first in (0xFF01, 0x21))
+    translated = f"translate({text}, {literal(wide)}, {literal(plain)})"
+    return f"(CASE WHEN strlen({text}) = length({text}) THEN {text} ELSE {translated} END)"
+
+
+def look_alike(text: str) -> str:
+    """SQL for a key that ignores letter case, width and a final point."""
+    return f"rtrim(lower({narrowed(text)}), '.')"
+
+
 def first_line(error: Exception) -> str:
     """What a library's error says, without the query and hints that follow."""
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

@@ -8,7 +8,7 @@ from kgexplain.data.options import Options, Progress
 from kgexplain.data.reading.values import Cells
 from kgexplain.data.report import EXAMPLES, ImportReport, SetAside, Tally
 from kgexplain.data.schema import create_tables
-from kgexplain.data.sql import Connection, column, literal, scalar
+from kgexplain.data.sql import Connection, column, literal, look_alike, scalar
 
 # Input rows wait in `in_<kind>`, each with the number of its file and its line there.
 _INPUTS = {
@@ -70,9 +70,25 @@ class Stage:
             self.con.execute(f"DELETE FROM {table} WHERE {condition}")
         return moved
 
+    def warn_of_odd_ids(self) -> None:
+        """Ids are taken exactly as written, so spellings that are probably accidents are named."""
+        for table in ("users", "items", "entities", "relations"):
+            key = f"regexp_replace({look_alike('id')}, '^0*([0-9]+?)([.]0+)?$', '\\1')"
+            alike = (
+                f"SELECT string_agg(id, ' / ' ORDER BY id) FROM {table} GROUP BY {key} HAVING count(*) > 1"
+            )
+            rounded = f"SELECT id FROM {table} WHERE regexp_full_match(id, '[0-9][.,][0-9]+[eE][+][0-9]+')"
+            for query, finding in {
+                alike: "are spelled almost alike and count as different",
+                rounded: "look like long numbers that were rounded, so different ones may have merged",
+            }.items():
+                if self.count(f"({query})"):
+                    examples = self.examples(f"{query} ORDER BY 1")
+                    self.report.warnings.append(f"Some ids of {table} {finding}: {examples}.")
+
     def rows_set_aside(self) -> list[SetAside]:
         groups = self.con.execute(
-            f"SELECT file, reason, count(*), min(line, {EXAMPLES}) FROM aside GROUP BY ALL ORDER BY 1, 3 DESC, 2"
+            f"SELECT file, reason, count(*), min(line, {EXAMPLES}) FROM aside GROUP BY ALL ORDER BY 1, 2"
         ).fetchall()
         files = self.report.files
         return [SetAside(files[number].table, files[number].file, *group) for number, *group in groups]

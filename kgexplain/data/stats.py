@@ -82,7 +82,8 @@ def neighbourhood(info: DatasetInfo, entity: str, limit: int = 50) -> pd.DataFra
     return _frame(
         info,
         f"""SELECT h.id AS head, h.name AS head_name, r.id AS relation, r.name AS relation_name,
-            t.id AS tail, t.name AS tail_name, h.idx IN {items} AS head_is_item, t.idx IN {items} AS tail_is_item
+            t.id AS tail, t.name AS tail_name,
+            h.idx IN {items} AS head_is_item, t.idx IN {items} AS tail_is_item
         FROM (
             FROM triple_idx WHERE head = {idx} OR tail = {idx}
             ORDER BY row_number() OVER (PARTITION BY relation, head = {idx} ORDER BY head, tail),

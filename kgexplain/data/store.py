@@ -61,7 +61,8 @@ def load_dataset(name: str, fingerprint: str | None = None) -> "Dataset":
     with open_file(info.path, name) as con:
 
         def array(table: str, cell: str) -> np.ndarray:
-            return np.require(con.execute(f"SELECT {cell} AS x FROM {table}").fetchnumpy()["x"], None, "CW")
+            cells = con.execute(f"SELECT {cell} AS x FROM {table}").fetchnumpy()["x"]
+            return np.require(cells, requirements=("C", "W"))
 
         def matrix(table: str) -> np.ndarray:
             return np.column_stack([array(table, cell) for cell in schema.TABLES[table]])

@@ -36,9 +36,9 @@ def write_file(stage: Stage, notes: dict[str, Any]) -> Path:
     files = ", ".join(
         f"({n}, {literal(file.table)}, {literal(file.file)})" for n, file in enumerate(report.files)
     )
+    entries = ", ".join(f"({literal(key)}, {literal(value)})" for key, value in meta.items())
     con.execute(f"""
-        CREATE TABLE dataset.meta AS
-        FROM (VALUES {", ".join(f"({literal(key)}, {literal(value)})" for key, value in meta.items())}) _(key, value);
+        CREATE TABLE dataset.meta AS FROM (VALUES {entries}) entries(key, value);
         CREATE TABLE dataset.split_overlaps AS FROM memory.split_overlaps;
         CREATE TABLE dataset.set_aside AS SELECT kind, files.name AS file, line, reason
         FROM memory.aside JOIN (VALUES {files}) files(number, kind, name) ON number = aside.file

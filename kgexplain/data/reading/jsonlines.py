@@ -39,7 +39,7 @@ def read_json_lines(file: TextFile) -> Table:
 
 def _record(line: str) -> dict[str, Any] | None:
     try:
-        record = json.loads(line)
+        record = json.loads(line.removesuffix(","))
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None

@@ -1,12 +1,13 @@
 """Finding the table in whatever the user points at. Formats are told by content, not by extension."""
 
 import gzip
+import re
 import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path, PurePosixPath
@@ -20,12 +21,14 @@ from kgexplain.data import limits
 from kgexplain.data.options import AmbiguousError
 from kgexplain.data.reading import typed, workbook
 from kgexplain.data.reading.delimited import read_delimited
+from kgexplain.data.reading.header import guess_kind
 from kgexplain.data.reading.jsonlines import read_json_lines
 from kgexplain.data.reading.table import Table
 from kgexplain.data.reading.text import TextFile
 from kgexplain.data.sql import first_line
 from kgexplain.errors import KgexplainError
 
+_PARTS_TO_TRY = 20
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "zip", b"PK\x05\x06": "zip", b"\x1f\x8b": "gzip"}
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file",
@@ -69,7 +72,7 @@ class Opener:
     encoding: str | None = None
 
     def table(self, source: Source, kind: str = "", separator: str | None = None) -> Table:
-        """The table that `source` is or holds. Among several, the one named after `kind` is taken."""
+        """The table that `source` is or holds. Among several, the only one of this `kind` is taken."""
         if isinstance(source, Table):
             return source
         if isinstance(source, pd.DataFrame):
@@ -83,11 +86,17 @@ class Opener:
             if form == "parquet":
                 return typed.read_parquet(path, label)
             file = TextFile.at(path, label, self.encoding)
-            start = file.start().lstrip()[:100]
-            if start.startswith("[") and start[1:].lstrip().startswith("{"):
+            start = file.start()[:1000]
+            if re.match(r"\s*\[\s*\{", start):
                 raise KgexplainError(f"{label} is one JSON array. Save it as JSON Lines, one object a line.")
-            is_json = start.startswith("{") and start[1:].lstrip().startswith('"')
-            return read_json_lines(file) if is_json else read_delimited(file, separator)
+            is_json = re.match(r'\s*(.*\n)?\s*\{\s*"[^"]*"\s*:', start)
+            table = read_json_lines(file) if is_json else read_delimited(file, separator)
+            if file.encoding == "cp1252" and not self.encoding:
+                table.warnings.append(
+                    f"{label} is not UTF-8 and was read as Western European Windows text. "
+                    "If its letters look wrong, name its encoding with --encoding."
+                )
+            return table
 
     def text(self, source: Source) -> TextFile:
         """A file whose lines a layout reads by itself."""
@@ -128,12 +137,26 @@ class Opener:
             if form in ("text", "parquet") and wanted is None:
                 return path, None, label
             parts = self.parts(path)
-            name = _choose(label, list(parts), wanted, kind)
+            name = _choose(label, list(parts), wanted or self._likeliest(parts, kind))
             label = f"{label}#{name}"
             if form != "zip":
                 return path, name, label
             path, wanted = _address(parts[name])
         raise KgexplainError(f"{label} is packed too many times over. Unpack it first.")
+
+    def _likeliest(self, parts: dict[str, Source], kind: str) -> str | None:
+        """The only part, else the only one named after `kind`, else the only one with its columns."""
+
+        def has_columns(name: str) -> bool:
+            with suppress(KgexplainError), reading(name):
+                return guess_kind(self.table(parts[name])) == kind
+            return False
+
+        tests = [lambda name: stem(name) not in ("readme", "license"), lambda name: stem(name) == kind]
+        for fits in [*tests, has_columns] if kind and len(parts) <= _PARTS_TO_TRY else tests:
+            if len(fitting := list(filter(fits, parts))) == 1:
+                return fitting[0]
+        return None
 
     def _gunzip(self, path: Path, label: str) -> Path:
         target = Path(tempfile.mkdtemp(dir=self.scratch)) / path.stem
@@ -184,13 +207,9 @@ def _address(source: Source) -> tuple[Path, str | None]:
     return (Path(container), name) if container and not path.exists() else (path, None)
 
 
-def _choose(label: str, names: list[str], wanted: str | None, kind: str) -> str:
+def _choose(label: str, names: list[str], wanted: str | None) -> str:
     if wanted in names:
         return str(wanted)
-    if wanted is None:
-        tables = [name for name in names if stem(name) not in ("readme", "license")]
-        if len(fitting := [name for name in tables if stem(name) == kind] or tables) == 1:
-            return fitting[0]
     if not names:
         raise KgexplainError(f"{label} holds no tables or sheets.")
     problem = "holds several tables" if wanted is None else f"has no {wanted!r}"

@@ -35,7 +35,7 @@ class TextFile:
                         limits.check(self.label, "characters a line", len(rest), limits.LINE_CHARACTERS)
                         if not (rest and unfinished and unfinished.search(text, max(len(text) - 2**16, 0))):
                             break
-                    # Files that were joined have byte-order marks in the middle; fixed-width exports leave NULs.
+                    # Joined files have byte-order marks in the middle; fixed-width exports leave NULs.
                     yield line, text.replace("\ufeff", "").replace("\0", ""), file.buffer.tell() / size
                     line += text.count("\n")
                     limits.check(self.label, "rows", line, limits.ROWS)
@@ -61,6 +61,7 @@ def _encoding(path: Path, label: str) -> str:
             if not sample:
                 return "utf-8"
     sample += bytes(-len(sample) % 4)  # completes a UTF-16 or UTF-32 line end
+    # Strict decoding alone decides: a table of codes and names looks like noise to the language models.
     found = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     for name in _ENCODINGS:
         if any(name in match.could_be_from_charset for match in found):

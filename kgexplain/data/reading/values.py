@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kgexplain.data.options import DATE_ORDERS, DECIMAL_MARKS, AmbiguousError, Options
-from kgexplain.data.sql import Connection, literal, scalar
+from kgexplain.data.sql import Connection, literal, look_alike, narrowed, scalar
 
 _CURRENCY = "[$€£¥₹]"
 _GROUPING = r"[ '’\x{a0}\x{202f}]"
@@ -20,7 +20,6 @@ _NUMERIC_DATE = r"^([0-9]{1,2})[./-]([0-9]{1,2})[./-](?:[0-9]{4}|[0-9]{2})(?:$|[
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _NAMED_MONTHS = ("%d %b", "%d %B", "%b %d", "%B %d")
 _SPLITS = {"train(ing)?": 0, "val(id(ation)?)?|dev": 1, "test(ing)?": 2}
-_FULL_WIDTH = "".join(map(chr, range(0xFF01, 0xFF5F))), "".join(map(chr, range(0x21, 0x7F)))
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Cells:
         direct = f"try_cast({self.cell} AS DOUBLE)"
         if not (self.semicolons or self.options.decimal or self.first(f"{direct} IS NULL")):
             return _finite(direct)
-        digits = f"regexp_extract({self._narrow()}, {literal(f'^{_AMOUNT}$')}, 1)"
+        digits = f"regexp_extract({narrowed(self.cell)}, {literal(f'^{_AMOUNT}$')}, 1)"
         digits = f"regexp_replace({digits}, {literal(_GROUPING)}, '', 'g')"
         sure = {mark: f"regexp_full_match({digits}, '{pattern}')" for mark, pattern in _ONLY_DECIMAL.items()}
         read = {".": f"replace({digits}, ',', '')", ",": f"replace(replace({digits}, '.', ''), ',', '.')"}
@@ -55,14 +54,15 @@ class Cells:
             advice = (
                 "may have a decimal or a thousands mark. Name the decimal mark: --decimal . or --decimal ,"
             )
-            raise AmbiguousError(f"{self._quote(unclear)} {advice}", "decimal", DECIMAL_MARKS)
+            raise AmbiguousError(f"{self.quote(unclear)} {advice}", "decimal", DECIMAL_MARKS)
         either = f"regexp_full_match({digits}, '[-+]?[0-9]+([.,][0-9]{{3}})?')"
-        text = f"""CASE WHEN {digits} = '' THEN replace({self.cell}, ',', '.') WHEN {sure["."]} THEN {read["."]}
-            WHEN {sure[","]} THEN {read[","]} WHEN {either} THEN {read[marks[0] if marks else "."]} END"""
+        text = f"""CASE WHEN {digits} = '' THEN replace({self.cell}, ',', '.')
+            WHEN {sure["."]} THEN {read["."]} WHEN {sure[","]} THEN {read[","]}
+            WHEN {either} THEN {read[marks[0] if marks else "."]} END"""
         return _finite(f"try_cast({text} AS DOUBLE)")
 
     def seconds(self) -> str:
-        """Seconds since 1970, from dates or from numbers in any usual unit. Other numbers keep their order."""
+        """Seconds since 1970, from dates or numbers in a usual unit. Other numbers keep their order."""
         direct = f"try_cast({self.cell} AS DOUBLE)"
         if not self.first(f"{direct} IS NULL"):
             return self._clock(_finite(direct))
@@ -73,7 +73,8 @@ class Cells:
     def date(self) -> str:
         """A time without a zone is taken as UTC."""
         year_first = f"regexp_matches({self.cell}, '^[0-9]{{4}}[-/.][0-9]')"
-        iso = f"try_cast(regexp_replace({self.cell}, '^(....)\\.(..?)\\.', '\\1-\\2-') AS TIMESTAMPTZ)::TIMESTAMP"
+        dashed = f"regexp_replace({self.cell}, '^(....)[.](..?)[.]', '\\1-\\2-')"
+        iso = f"try_cast({dashed} AS TIMESTAMPTZ)::TIMESTAMP"
         if not self.first(f"NOT {year_first}"):
             return iso
         days = [*_NAMED_MONTHS, "%d %m" if self._day_first() else "%m %d"]
@@ -85,7 +86,7 @@ class Cells:
 
     def split(self) -> str:
         """0, 1 or 2. A column holds few spellings, so each is looked at once."""
-        word = f"lower(trim({self._narrow()}, '.'))"
+        word = look_alike(self.cell)
         code = " ".join(f"WHEN regexp_full_match({word}, '{name}') THEN {n}" for name, n in _SPLITS.items())
         known = self.con.execute(
             f"SELECT * FROM (SELECT {self.cell}, CASE {code} END AS code "
@@ -125,16 +126,10 @@ class Cells:
             f"is day first, but line {month[0]} has {month[1]!r}" if month else "may be day or month first"
         )
         advice = "Choose --date-order day-first or --date-order month-first."
-        raise AmbiguousError(f"{self._quote(unclear)} {doubt}. {advice}", "date_order", DATE_ORDERS)
+        raise AmbiguousError(f"{self.quote(unclear)} {doubt}. {advice}", "date_order", DATE_ORDERS)
 
-    def _narrow(self) -> str:
-        """The cell with full-width digits and letters as ordinary ones."""
-        if not self.first(f"strlen({self.cell}) > length({self.cell})"):
-            return self.cell
-        return f"translate({self.cell}, {', '.join(map(literal, _FULL_WIDTH))})"
-
-    def _quote(self, cell: tuple[int, str]) -> str:
-        return f"{self.label}, line {cell[0]}: {cell[1]!r} in the column {self.name!r}"
+    def quote(self, cell: tuple[int, str]) -> str:
+        return f"{self.label}, line {cell[0]}: {cell[1][:80]!r} in the column {self.name!r}"
 
 
 def _finite(number: str) -> str:
