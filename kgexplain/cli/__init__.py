@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from kgexplain.cli import explaining, training, workspace
 from kgexplain.cli.output import notice
 from kgexplain.errors import KgexplainError
 
@@ -14,6 +15,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("train")(training.train)
+app.command("evaluate")(training.evaluate)
+app.command("recommend")(explaining.recommend)
+app.command("explain")(explaining.explain)
+app.command("why-not")(explaining.why_not)
+app.command("intents")(explaining.intents)
+app.command("audit")(training.audit)
+app.command("list")(workspace.list_)
+app.command("delete")(workspace.delete)
 
 
 def main() -> None:

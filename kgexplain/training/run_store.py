@@ -139,6 +139,11 @@ def list_runs() -> list[RunInfo]:
     return [found for found in _survey().values() if isinstance(found, RunInfo)]
 
 
+def runs_of(dataset: str) -> list[str]:
+    """The names of the runs that need any version of this dataset."""
+    return [info.name for info in list_runs() if info.dataset == dataset]
+
+
 def broken_runs() -> dict[str, str]:
     """Why each of the other runs cannot be read."""
     return {name: found for name, found in _survey().items() if isinstance(found, str)}

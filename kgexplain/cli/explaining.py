@@ -1,0 +1,156 @@
+"""`recommend`, `explain`, `why-not` and `intents`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kgexplain.cli.options import Ray, RunName, TopK
+from kgexplain.cli.output import Json, emit, notice, progress_bar
+from kgexplain.errors import KgexplainError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from kgexplain.explain.scenario import Edits
+
+User = Annotated[str | None, typer.Option(help="The user's id. Leave it out, with --add, for a new visitor.")]
+Item = Annotated[str, typer.Option(help="The item's id.")]
+Without = Annotated[
+    list[str] | None, typer.Option(metavar="ITEM", help="Remove a history item; may be repeated.")
+]
+Add = Annotated[list[str] | None, typer.Option(metavar="ITEM", help="Add a history item; may be repeated.")]
+Beta = Annotated[str | None, typer.Option(metavar="W,W,…", help="Intent weights in place of the user's own.")]
+
+
+def recommend(
+    run: RunName,
+    user: User = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Every user.")] = False,
+    k: TopK = 10,
+    without: Without = None,
+    add: Add = None,
+    beta: Beta = None,
+    reasons: Annotated[bool, typer.Option("--reasons", help="Add each item's top reasons.")] = False,
+    out: Annotated[Path | None, typer.Option(help="Write a .csv, .parquet or .duckdb file.")] = None,
+    ray: Ray = None,
+    as_json: Json = False,
+) -> None:
+    """List the top k items for one user, a new visitor or everyone."""
+    from kgexplain.api import load_run
+    from kgexplain.explain.export import recommendations_with_reasons, write_table
+    from kgexplain.training.executor import Executor
+
+    edited = bool(without or add or beta)
+    if everyone and (user is not None or edited):
+        raise KgexplainError("--all cannot be combined with --user, --without, --add or --beta.")
+    if reasons and edited:
+        raise KgexplainError("--reasons describes stored users. For an edited history, use `explain`.")
+    edits = {} if everyone else _edits(user, without, add, beta, "--user U or --all")
+    loaded = load_run(run)
+    if reasons:
+        with progress_bar() as progress:
+            users, executor = None if everyone else [user], None if ray is None else Executor(ray=ray)
+            table = recommendations_with_reasons(loaded, k, users, progress, executor)
+    else:
+        table = loaded.recommend_all(k) if everyone else loaded.recommend(user, k, **edits)
+    if out is not None:
+        write_table(table, out)
+        notice(f"Wrote {len(table):,} rows to {out}.")
+    if as_json:
+        print(table.to_json(orient="records", double_precision=15))
+    elif out is None:
+        print(_text(loaded.what_if(user, k, **edits) if edited and user is not None else table))
+
+
+def explain(
+    run: RunName,
+    item: Item,
+    user: User = None,
+    k: Annotated[int, typer.Option("-k", min=1, help="The counterfactual's top k, and the most paths.")] = 10,
+    paths: Annotated[int | None, typer.Option(min=0, help="The most paths, if not k.")] = None,
+    without: Without = None,
+    add: Add = None,
+    beta: Beta = None,
+    out: Annotated[Path | None, typer.Option(help="Also write one offline HTML file.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Say why an item has its score for a user."""
+    from kgexplain.api import load_run
+    from kgexplain.workspace import whole_file
+
+    edits, loaded = _edits(user, without, add, beta), load_run(run)
+    explanation = loaded.explain(user, item, k if paths is None else paths, **edits)
+    removed = loaded.counterfactual(user, item, k, **edits)
+    if removed is not None:
+        closing = f"It leaves the top {k} without: {'; '.join(map(loaded.data.items.name, removed))}."
+    elif not loaded.model.reads_history:
+        closing = f"No counterfactual: {loaded.info.model} does not respond to the history."
+    elif explanation.rank is None or explanation.rank > k:
+        closing = f"No counterfactual: it is not in the top {k}."
+    else:
+        closing = "No counterfactual found."
+    if out is not None:
+        from kgexplain.viz.report import explanation_html
+
+        if out.suffix.lower() not in (".html", ".htm"):
+            raise KgexplainError(f"--out writes HTML, so {out.name!r} must end in .html.")
+        with whole_file(out) as draft:
+            draft.write_text(explanation_html(explanation), encoding="utf-8")
+        notice(f"Wrote {out}.")
+    emit(explanation.to_dict() | {"counterfactual": removed}, as_json, f"{explanation!r}\n\n{closing}")
+
+
+def why_not(
+    run: RunName,
+    item: Item,
+    user: User = None,
+    rival: Annotated[str | None, typer.Option(help="Compare with this item instead of the cut-off.")] = None,
+    k: TopK = 10,
+    without: Without = None,
+    add: Add = None,
+    beta: Beta = None,
+    as_json: Json = False,
+) -> None:
+    """Give an item's rank, and the exact parts of its gap to another item or to the cut-off."""
+    from kgexplain.api import load_run
+
+    contrast = load_run(run).why_not(user, item, rival, k, **_edits(user, without, add, beta))
+    emit(contrast.to_dict(), as_json, repr(contrast))
+
+
+def intents(run: RunName, as_json: Json = False) -> None:
+    """Show each intent's relation attention and the users' intent weights."""
+    from kgexplain.api import load_run
+
+    found = load_run(run).intents()
+    alpha = found.alpha.set_axis(found.relation_names, axis=1).T.round(2).to_string()
+    usual = found.beta.mean().round(2).to_string()
+    text = (
+        f"α, relations by intent:\n{alpha}\n\nMean β (--json gives each user's):\n{usual}\n\n{found.verdict}"
+    )
+    emit(found.to_dict() if as_json else None, as_json, text)
+
+
+def _edits(
+    user: str | None,
+    without: list[str] | None,
+    add: list[str] | None,
+    beta: str | None,
+    wanted: str = "--user U",
+) -> "Edits":
+    if user is None and not add:
+        raise KgexplainError(f"Give {wanted}, or --add ITEM for a new visitor.")
+    try:
+        weights = None if beta is None else [float(weight) for weight in beta.split(",")]
+    except ValueError:
+        raise KgexplainError(f"--beta takes numbers with commas between them, not {beta!r}.") from None
+    return {"without": without or [], "adding": add or [], "beta": weights}
+
+
+def _text(table: "pd.DataFrame") -> str:
+    return (
+        table.to_string(index=False, float_format="{:.4f}".format, na_rep="")
+        if len(table)
+        else "Nothing to list."
+    )

@@ -1,0 +1,74 @@
+"""`list` and `delete`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from kgexplain.cli.output import Json, emit, notice
+from kgexplain.errors import KgexplainError, NotFoundError
+
+
+def list_(as_json: Json = False) -> None:
+    """List the datasets and runs of the workspace."""
+    from kgexplain.data.store import broken_datasets, list_datasets
+    from kgexplain.training.run_store import broken_runs, list_runs
+    from kgexplain.workspace import home
+
+    datasets = [{"name": info.name} | info.counts for info in list_datasets()]
+    runs = [
+        {key: getattr(info, key) for key in ("name", "model", "dataset", "metrics")} for info in list_runs()
+    ]
+    unreadable = [*broken_datasets().values(), *broken_runs().values()]
+    lines = [f"Workspace: {home()}", "", "Datasets:" if datasets else "No datasets yet."]
+    for row in datasets:
+        lines.append(
+            "  {name}: {users:,} users, {items:,} items, {interactions:,} rows, {triples:,} facts".format(
+                **row
+            )
+        )
+    lines += ["", "Runs:" if runs else "No runs yet."]
+    for row in runs:
+        headline = [f", {name} {value:.3f}" for name, value in row["metrics"].items()][:1]
+        lines.append(f"  {row['name']}: {row['model']} on {row['dataset']}{''.join(headline)}")
+    for message in unreadable:
+        notice(message)
+    emit({"datasets": datasets, "runs": runs, "unreadable": unreadable}, as_json, "\n".join(lines))
+
+
+def delete(
+    name: Annotated[str, typer.Argument(help="A run or a dataset.")],
+    dataset: Annotated[bool, typer.Option("--dataset", help="The name is a dataset's.")] = False,
+    run: Annotated[bool, typer.Option("--run", help="The name is a run's.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Delete a run, or a dataset with the runs trained on it. Asks first."""
+    from kgexplain.data import store
+    from kgexplain.training import run_store
+
+    is_run = not dataset and name in [
+        *(info.name for info in run_store.list_runs()),
+        *run_store.broken_runs(),
+    ]
+    is_dataset = not run and name in [
+        *(info.name for info in store.list_datasets()),
+        *store.broken_datasets(),
+    ]
+    if is_run and is_dataset:
+        raise KgexplainError(f"{name!r} is both a run and a dataset. Add --run or --dataset.")
+    if not (is_run or is_dataset):
+        raise NotFoundError(f"There is no such run or dataset: {name!r}. `kgexplain list` shows them.")
+    runs = [name] if is_run else run_store.runs_of(name)
+    what = f"the {'run' if is_run else 'dataset'} {name!r}"
+    if is_dataset and runs:
+        what += f" and the runs trained on it ({', '.join(runs)})"
+    if not yes:
+        print(f"Delete {what}? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise KgexplainError("Nothing was deleted. Answer y, or pass --yes.")
+    for dependent in runs:
+        run_store.delete_run(dependent)
+    if is_dataset:
+        store.delete_dataset(name)
+    emit({"datasets": [name] * is_dataset, "runs": runs}, as_json, f"Deleted {what}.")
