@@ -5,6 +5,7 @@ import sys
 import typer
 
 from kgexplain.cli import explaining, training, workspace
+from kgexplain.cli.app import dashboard
 from kgexplain.cli.output import notice
 from kgexplain.errors import KgexplainError
 
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command("app")(dashboard)
 app.command("train")(training.train)
 app.command("evaluate")(training.evaluate)
 app.command("recommend")(explaining.recommend)

@@ -1,0 +1,10 @@
+"""The dashboard: `streamlit run app.py`."""
+
+import streamlit as st
+
+from kgexplain.ui import server, shell
+
+if __name__ == "__main__":  # Streamlit runs this file for each view of a page
+    shell.main()
+else:  # and imports it once, to start the server
+    app = st.App(__file__, lifespan=server.lifespan)

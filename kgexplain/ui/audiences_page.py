@@ -1,0 +1,4 @@
+"""The Audiences page."""
+
+
+def render() -> None: ...

@@ -1,0 +1,96 @@
+"""One copy of each dataset, model and derived result for all sessions. Never change what these return."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import streamlit as st
+
+from kgexplain import workspace
+from kgexplain.api import Run
+from kgexplain.data import store
+from kgexplain.data.dataset import Dataset
+from kgexplain.data.store import DatasetInfo
+from kgexplain.errors import NotFoundError
+from kgexplain.training import run_store
+from kgexplain.training.run_store import RunInfo
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_IDENTITY: dict[str | type[Any], Callable[[Any], Any]] = {
+    Run: lambda run: (run.name, run.info.digest, run.info.fingerprint),
+    RunInfo: lambda info: (info.name, info.digest, info.fingerprint),
+    Dataset: lambda data: (data.name, data.fingerprint),
+    DatasetInfo: lambda info: (info.name, info.fingerprint),
+}
+
+
+def derived(entries: int = 16, spinner: str | None = None) -> Callable[[F], F]:
+    """Cache a function of runs, datasets, their infos (or lists of them) and plain values.
+
+        @cache.derived(spinner="Finding segments")
+        def _segments(run: Run, k: int) -> Segments: ...
+
+    A run counts as the same while its weights are. The latest `entries` results are kept, and sessions
+    that ask at once share one computation. Figures can be cached too.
+    """
+    return cast(
+        Callable[[F], F],
+        st.cache_resource(max_entries=entries, show_spinner=spinner or False, hash_funcs=_IDENTITY),
+    )
+
+
+def datasets() -> list[DatasetInfo]:
+    """The readable datasets, as they are on disk now."""
+    return _survey(_dataset_files())[0]
+
+
+def broken_datasets() -> dict[str, str]:
+    return _survey(_dataset_files())[1]
+
+
+def runs() -> list[RunInfo]:
+    """The readable runs, as they are on disk now."""
+    return run_store.list_runs()
+
+
+def dataset(name: str, fingerprint: str | None = None) -> Dataset:
+    """The name's current version, or the version with this fingerprint."""
+    if fingerprint is None:
+        listed = [info for info in datasets() if info.name == name]
+        fingerprint = (listed[0] if listed else store.dataset_info(name)).fingerprint
+    return _dataset(name, fingerprint)
+
+
+def run(name: str) -> Run:
+    """A saved run, loaded again only if it was replaced."""
+    return _run(run_store.run_info(name))
+
+
+@derived(entries=4)
+def _dataset(name: str, fingerprint: str) -> Dataset:
+    return store.load_dataset(name, fingerprint)
+
+
+@derived(entries=12)
+def _run(info: RunInfo) -> Run:
+    try:
+        data = _dataset(info.dataset, info.fingerprint)
+    except NotFoundError:
+        data = None  # `Run.load` reports it, under the run's name
+    return Run.load(info.name, data)
+
+
+@derived(entries=2)
+def _survey(files: str) -> tuple[list[DatasetInfo], dict[str, str]]:
+    return store.list_datasets(), store.broken_datasets()
+
+
+def _dataset_files() -> str:
+    """Text that changes whenever a dataset is written or removed."""
+    stamps = []
+    for path in sorted(workspace.folder("datasets").glob("[!.]*")):
+        try:
+            stamps.append((str(path), (stat := path.stat()).st_mtime_ns, stat.st_size))
+        except OSError:  # removed meanwhile
+            continue
+    return repr(stamps)

@@ -1,0 +1,4 @@
+"""The Compare page."""
+
+
+def render() -> None: ...

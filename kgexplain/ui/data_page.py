@@ -1,0 +1,4 @@
+"""The Data page."""
+
+
+def render() -> None: ...

@@ -1,0 +1,4 @@
+"""The Home page."""
+
+
+def render() -> None: ...

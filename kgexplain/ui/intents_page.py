@@ -1,0 +1,4 @@
+"""The Intents page."""
+
+
+def render() -> None: ...

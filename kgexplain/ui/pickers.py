@@ -1,0 +1,85 @@
+"""Pick users, items or entities by name. A large vocabulary is searched on the server, never sent whole."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from kgexplain.data.vocab import Vocab
+
+LISTED_WHOLE = 2000
+_MATCHES = 50
+
+
+def pick_one(
+    label: str,
+    vocab: Vocab,
+    key: str,
+    *,
+    value: str | None = None,
+    on_pick: Callable[[str], None] | None = None,
+    suggested: Sequence[str] = (),
+) -> str | None:
+    """One id, or None until one is picked. `suggested` ids are listed first.
+
+    By default the picker keeps its own state, and `value` is where it starts. With `on_pick`, the caller
+    keeps it: the picker always shows `value`, and calls `on_pick(id)` before the page runs again.
+    """
+    if on_pick or st.session_state.get(key) is None or st.session_state[key] not in vocab:
+        st.session_state[key] = value if value is not None and value in vocab else None
+    current = st.session_state[key]
+
+    def changed() -> None:
+        if on_pick and st.session_state[key] is not None:
+            on_pick(st.session_state[key])
+
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        labels, hint = _options(vocab, key, [] if current is None else [current], suggested)
+        return st.selectbox(
+            label,
+            list(labels),
+            index=None if current is None else 0,
+            key=key,
+            on_change=changed,
+            **_display(labels, hint),
+        )
+
+
+def pick_many(label: str, vocab: Vocab, key: str, *, suggested: Sequence[str] = ()) -> list[str]:
+    """Any number of ids, kept in `st.session_state[key]`."""
+    st.session_state[key] = current = [id_ for id_ in st.session_state.get(key, []) if id_ in vocab]
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+        labels, hint = _options(vocab, key, current, suggested)
+        return st.multiselect(label, list(labels), key=key, select_all=False, **_display(labels, hint))
+
+
+def distinct_names(ids: Iterable[str], names: Iterable[str]) -> dict[str, str]:
+    """id -> name, with the id added where names repeat: Streamlit tells options apart by their labels."""
+    named = dict(zip(ids, names, strict=True))
+    uses = Counter(named.values())
+    return {id_: name if uses[name] == 1 else f"{name} [{id_}]" for id_, name in named.items()}
+
+
+def _options(
+    vocab: Vocab, key: str, current: Sequence[str], suggested: Sequence[str]
+) -> tuple[dict[str, str], str]:
+    """The labels to offer, and a placeholder. Draws the search box of a large vocabulary."""
+    if len(vocab) <= LISTED_WHOLE:
+        labels = distinct_names(vocab.ids, vocab.names)
+        return {id_: labels[id_] for id_ in suggested} | labels, "Type a name"
+    text = st.text_input(
+        f"Search {len(vocab):,} {'entities' if vocab.kind == 'entity' else vocab.kind + 's'}",
+        key=f"{key}.search",
+        type="search",
+        live=True,
+        placeholder="Name or id",
+    ).strip()
+    found = vocab.search(text, _MATCHES) if text else [*suggested, *vocab.ids[:_MATCHES]]
+    ids = list(dict.fromkeys([*current, *found]))
+    hint = "Choose" if not text else "Choose a match" if found else "No match"
+    return distinct_names(ids, map(vocab.name, ids)), hint
+
+
+def _display(labels: dict[str, str], hint: str) -> dict[str, Any]:
+    return {"format_func": lambda id_: labels.get(id_, id_), "placeholder": hint, "filter_mode": "contains"}

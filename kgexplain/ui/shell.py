@@ -1,0 +1,23 @@
+"""One view of the dashboard: the navigation, the first start, and the open page in its frame."""
+
+from functools import cache
+from importlib.resources import files
+
+import streamlit as st
+
+from kgexplain.ui import frame, navigation, url
+
+
+def main() -> None:
+    st.set_page_config(page_title="kgexplain", page_icon=_asset("icon.svg"), layout="wide")
+    page = st.navigation([navigation.page(path) for path in navigation.PAGES], position="top")
+    st.html(f"<style>{_asset('style.css')}</style>")
+    url.read()
+    with frame.guarded():
+        page.run()
+    frame.mark_finished()
+
+
+@cache
+def _asset(name: str) -> str:
+    return (files("kgexplain.ui") / name).read_text("utf-8")

@@ -1,0 +1,4 @@
+"""The Studies page."""
+
+
+def render() -> None: ...

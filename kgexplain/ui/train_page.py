@@ -1,0 +1,4 @@
+"""The Train page."""
+
+
+def render() -> None: ...

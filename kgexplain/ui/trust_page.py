@@ -1,0 +1,4 @@
+"""The Trust page."""
+
+
+def render() -> None: ...

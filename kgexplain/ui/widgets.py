@@ -1,0 +1,59 @@
+"""Charts, tables and audit verdicts, drawn the same way on every page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from kgexplain.api import Run
+from kgexplain.ui.text import md
+
+_PLOTLY = {"displayModeBar": False, "showTips": False}
+_VERDICTS = {
+    True: (st.success, ":material/check_circle:"),
+    False: (st.warning, ":material/warning:"),
+    None: (st.info, ":material/info:"),
+}
+
+
+def chart(figure: go.Figure, how_to_read: str, key: str, **options: Any) -> Any:
+    """A Plotly figure above a plain sentence (Markdown) on how to read it.
+
+    `options` go to `st.plotly_chart`, whose result is returned: pass `on_select="rerun"` for clicks.
+    """
+    event = st.plotly_chart(figure, key=key, config=_PLOTLY, **options)
+    st.caption(how_to_read)
+    return event
+
+
+def table(rows: pd.DataFrame, columns: Mapping[str, Any], **options: Any) -> Any:
+    """Only these columns, in this order; each maps to its heading or to an `st.column_config` column.
+
+    Cells are plain text. `options` go to `st.dataframe`.
+    """
+    return st.dataframe(
+        rows[list(columns)], hide_index=True, column_config=dict(columns), placeholder="", **options
+    )
+
+
+def pick_row(rows: pd.DataFrame, columns: Mapping[str, Any], key: str, **options: Any) -> pd.Series | None:
+    """A `table` whose rows can be clicked. Returns the clicked row, with all its columns."""
+    event = table(
+        rows, columns, key=key, on_select="rerun", selection_mode=["single-row", "single-cell"], **options
+    )
+    clicked = [*event.selection.rows, *(row for row, _ in event.selection.cells)]
+    return rows.iloc[clicked[0]] if clicked and clicked[0] < len(rows) else None
+
+
+def verdict(finding: Mapping[str, Any]) -> None:
+    """An audit finding in words, with its first sentence in bold."""
+    show, icon = _VERDICTS[finding["holds"]]
+    first, stop, rest = finding["verdict"].partition(". ")
+    show(f"**{md(first + stop)}** {md(rest)}", icon=icon)
+
+
+def intents_verdict(run: Run) -> None:
+    """Whether this run's intents matter. It belongs beside every chart of α or β."""
+    verdict(run.last_audit().findings["intents"])

@@ -1,0 +1,1 @@
+"""Plotly and pyvis figures from result objects. Nothing here imports Streamlit."""

@@ -1,0 +1,50 @@
+"""What all Plotly figures share: the layout, and labels in which a name stays text."""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import plotly.graph_objects as go
+
+
+def label(text: object, longest: int | None = None) -> str:
+    """A name for any Plotly text (ticks, legends, hover), which would otherwise interpret tags.
+
+    Pass names to a hover as `customdata` or `hovertext`, never inside the template itself.
+    """
+    return html.escape(shorten(str(text), longest), quote=False)
+
+
+def wrapped(text: object, width: int = 30, lines: int = 2) -> str:
+    """`label`, broken over a few lines."""
+    return "<br>".join(map(label, textwrap.wrap(str(text), width, max_lines=lines, placeholder="…")))
+
+
+def shorten(text: str, longest: int | None) -> str:
+    return text if longest is None or len(text) <= longest else text[: longest - 1].rstrip() + "…"
+
+
+def figure(traces: Sequence[Any] = (), height: int = 320, **layout: Any) -> go.Figure:
+    """A figure with tight margins and its legend on top. It takes its background and text colour from
+    the page, so give colours to marks only. `layout` takes Plotly's layout keys."""
+    base = {
+        "height": height,
+        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+        "legend": {"orientation": "h", "yanchor": "bottom", "y": 1.02, "x": 0, "title": {"text": ""}},
+        "hoverlabel": {"namelength": -1},
+    }
+    return go.Figure(list(traces), base | layout)
+
+
+def rows_axis(labels: Sequence[str]) -> dict[str, Any]:
+    """A y axis for marks at y = 0, 1, 2…, top down. Unlike a category axis, it keeps equal names apart."""
+    return {
+        "tickvals": list(range(len(labels))),
+        "ticktext": list(labels),
+        "range": [len(labels) - 0.5, -0.5],
+        "showgrid": False,
+        "zeroline": False,
+        "automargin": True,
+        "fixedrange": True,
+    }

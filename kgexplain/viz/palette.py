@@ -1,0 +1,36 @@
+"""Colours that are colour-blind safe (Okabe–Ito, then Paul Tol's) and read on light and dark pages."""
+
+BLUE, ORANGE, GREEN, PINK = "#2B87C8", "#E69F00", "#009E73", "#CC79A7"
+SKY, RED, OLIVE, VIOLET = "#56B4E9", "#D55E00", "#999933", "#8877DD"
+GREY = "#8C939D"
+FAINT = "rgba(140, 147, 157, 0.35)"  # guide lines and connectors
+
+SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, OLIVE, VIOLET)
+RAISES, LOWERS = BLUE, RED
+
+# By kind of part or path. What no path carries is grey.
+KIND_COLOURS = {"graph": BLUE, "together": ORANGE, "history": GREEN, "entity": VIOLET, "fact": BLUE}
+
+# For heatmaps. It starts nearly transparent, so the page shows through and its text colour stays legible.
+SEQUENTIAL = ((0.0, "rgba(43, 135, 200, 0.05)"), (1.0, "rgba(43, 135, 200, 0.9)"))
+
+
+def series_colour(position: int) -> str:
+    """The colour of the n-th run, line or group."""
+    return SERIES[position % len(SERIES)]
+
+
+def intent_colour(name: str) -> str:
+    """The colour of an intent on every page, from the number that starts its name ("2 · genre")."""
+    number = name.partition(" ")[0]
+    return series_colour(int(number) - 1) if number.isdecimal() else GREY
+
+
+def kind_colour(kind: str) -> str:
+    return KIND_COLOURS.get(kind, GREY)
+
+
+def translucent(colour: str, opacity: float) -> str:
+    """A `#rrggbb` colour as `rgba(…)`, for interval bands."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red}, {green}, {blue}, {opacity})"

@@ -1,0 +1,185 @@
+"""Drive a real dashboard server in Chromium."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+PATIENCE = 120  # seconds; only a failing test waits this long
+
+LATEST = "Math.max(0, ...[...document.querySelectorAll('[data-finished]')].map(e => +e.dataset.finished))"
+# True once a page or fragment has finished after the mark `before`, and all that it holds is drawn.
+FINISHED = f"""before => {LATEST} > before
+    && document.querySelector('[data-testid=stApp]').dataset.testScriptState === 'notRunning'
+    && ![...document.querySelectorAll('[data-stale=true], [data-testid=stSkeleton], [data-drawing]')]
+        .some(element => element.checkVisibility())
+    && [...document.querySelectorAll('[data-testid=stPlotlyChart]')]
+        .every(chart => !chart.checkVisibility() || chart.querySelector('.main-svg'))"""
+
+
+@contextmanager
+def chromium():
+    """A headless browser. Without one the test is skipped, except in CI."""
+    missing = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        missing("playwright is not installed")
+    with sync_playwright() as playwright:
+        names = "chromium", "chromium-browser", "google-chrome", playwright.chromium.executable_path
+        if not (program := next(filter(None, map(shutil.which, names)), None)):
+            missing("there is no Chromium: install it, or run `playwright install chromium`")
+        browser = playwright.chromium.launch(executable_path=program)
+        yield browser
+        browser.close()
+
+
+class Server:
+    """`streamlit run app.py` on a workspace, or `kgexplain app` when read-only or given a `command`."""
+
+    def __init__(self, home, *, read_only=False, command=None, cwd=CHECKOUT, env=None):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.home, self.url = home, f"http://localhost:{self.port}"
+        if read_only or command:
+            command = [*(command or [sys.executable, "-m", "kgexplain"]), "app", "--port", str(self.port)]
+            command += ["--read-only"] * read_only
+        else:
+            command = [sys.executable, "-m", "streamlit", "run", "app.py", "--server.port", str(self.port)]
+        env = os.environ | {"KGEXPLAIN_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"} | (env or {})
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115  (closed by `stop`)
+        self.process = subprocess.Popen(command, cwd=cwd, env=env, stdout=self._log, stderr=subprocess.STDOUT)
+        deadline = time.monotonic() + PATIENCE
+        while not self._listening():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.process.kill()
+                pytest.fail(f"The server did not start:\n{self.log}")
+            time.sleep(0.02)
+
+    @property
+    def log(self):
+        return os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+        self._log.close()
+
+    def _listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+class Dashboard:
+    """Opens views of one server, each a Streamlit session of its own."""
+
+    def __init__(self, browser, server):
+        self.server, self.views = server, []
+        self._context = browser.new_context()
+        self._context.set_default_timeout(PATIENCE * 1000)
+
+    def open(self, path="", *, theme="light", width=1280, height=1600, wait=True, **query):
+        page = self._context.new_page()
+        page.set_viewport_size({"width": width, "height": height})
+        page.emulate_media(color_scheme=theme)
+        self.views.append(view := View(page))
+        page.goto(f"{self.server.url}/{path}{'?' * bool(query)}{urlencode(query)}")
+        return view.wait() if wait else view
+
+    def close(self):
+        self._context.close()
+        assert [problem for view in self.views for problem in view.problems] == []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+
+class View:
+    """One browser tab. `page` is Playwright's; wrap its actions in `with view.rerun():`."""
+
+    def __init__(self, page):
+        self.page, self.problems = page, []
+        page.on("pageerror", lambda error: self.problems.append(f"JavaScript error: {error}"))
+        page.on("request", self._check_request)
+
+    @property
+    def text(self):
+        """What the page says. Tables are drawn on a canvas: see `cells`."""
+        return self.page.get_by_test_id("stMain").inner_text().replace("\u2060", "")
+
+    @property
+    def cells(self):
+        """The text of the table cells that are in view."""
+        cells = self.page.locator("[role=gridcell]")
+        cells.first.wait_for(state="attached")
+        return cells.all_text_contents()
+
+    @property
+    def query(self):
+        return dict(parse_qsl(urlsplit(self.page.evaluate("location.href")).query))
+
+    def wait(self, before=0):
+        self.page.wait_for_function(FINISHED, arg=before)
+        assert self.page.get_by_test_id("stException").all_inner_texts() == []
+        return self
+
+    @contextmanager
+    def rerun(self):
+        """Wait, after the block, for the rerun that it causes."""
+        before = self.page.evaluate(LATEST)
+        yield
+        self.wait(before)
+
+    def click(self, name, role="button"):
+        with self.rerun():
+            self.page.get_by_role(role, name=name).first.click()
+
+    def tab(self, name):
+        self.click(name, "tab")
+
+    def go(self, title):
+        """Open a page from the navigation."""
+        with self.rerun():
+            self.page.get_by_test_id("stTopNavLink").filter(has_text=title, visible=True).last.click()
+
+    def choose(self, label, option):
+        """Pick an option of a select box or multiselect."""
+        box = self.page.locator("[data-testid=stSelectbox], [data-testid=stMultiSelect]").filter(
+            has=self.page.get_by_test_id("stWidgetLabel").get_by_text(label, exact=True)
+        )
+        field = box.locator("input").first
+        field.click()
+        field.fill(option)
+        with self.rerun():
+            self.page.get_by_role("option", name=option, exact=True).first.click()
+        self.page.keyboard.press("Escape")
+
+    def fill(self, label, text):
+        with self.rerun():
+            field = self.page.get_by_label(label, exact=True)
+            field.fill(text)
+            field.press("Enter")
+
+    def _check_request(self, request):
+        address = urlsplit(request.url)
+        if address.scheme not in ("data", "blob", "about", "file") and address.hostname != "localhost":
+            self.problems.append(f"Request to another host: {request.url}")
