@@ -1,0 +1,87 @@
+"""Every user's recommendations with their largest reasons, as one table."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from kgexplain.explain.bulk import BulkSplit, fact_labels, facts_of
+from kgexplain.explain.recommending import ranked_table
+from kgexplain.explain.result import KINDS
+from kgexplain.explain.table_files import write_table as write_table
+from kgexplain.models.profiles import Profiles
+from kgexplain.training.runs import TrainedRun
+
+REASONS = 3
+_PAIRS_AT_ONCE = 1280
+_NOTHING = 1e-9  # smaller contributions are rounding
+
+
+def recommendations_with_reasons(
+    run: TrainedRun,
+    k: int = 10,
+    users: Sequence[object] | None = None,
+    progress: Callable[[float, str], None] | None = None,
+) -> pd.DataFrame:
+    """The top k of these users, or of all, each with the three reasons that raised it most.
+
+    Columns: user, item, rank, score, name, reason_1, value_1, … value_3, and rest, which makes the
+    values add up to the score. A reason is one of the item's facts, with all that passes through it
+    (`by_fact` of an explanation), or a history item liked together with it. For MKR it is one of the
+    score's three parts. A reason is missing where fewer than three raised the score.
+    """
+    report = progress or (lambda fraction, message: None)
+    data, split = run.data, BulkSplit(run.model)
+    chosen = np.arange(len(data.users)) if users is None else data.users.indexes(users)
+    report(0.0, "Ranking items")
+    table = ranked_table(run, Profiles.stored(data, chosen), k).drop(columns="hit")
+    pairs = [
+        pd.Index(vocab.ids).get_indexer(table[vocab.kind]).astype(np.int32)
+        for vocab in (data.users, data.items)
+    ]
+    labels, values = np.full((len(table), REASONS), None), np.full((len(table), REASONS), np.nan)
+    for start in range(0, len(table), _PAIRS_AT_ONCE):
+        report(start / len(table), "Finding reasons")
+        block = slice(start, start + _PAIRS_AT_ONCE)
+        pair, label, value = _candidates(split, pairs[0][block], pairs[1][block])
+        order = np.lexsort((-value, pair))
+        place = np.arange(len(order)) - np.searchsorted(pair[order], pair[order])
+        kept, place = order[place < REASONS], place[place < REASONS]
+        labels[start + pair[kept], place], values[start + pair[kept], place] = label[kept], value[kept]
+    for place in range(REASONS):
+        table[f"reason_{place + 1}"] = pd.Series(labels[:, place], dtype="str")
+        table[f"value_{place + 1}"] = values[:, place]
+    return table.assign(rest=table["score"] - np.nansum(values, 1))
+
+
+def _candidates(split: BulkSplit, users: np.ndarray, items: np.ndarray) -> list[np.ndarray]:
+    """The pair, label and value of each pair's largest reasons of every kind."""
+    data = split.model.data
+    distinct, rows = np.unique(users, return_inverse=True)
+    profiles = Profiles.stored(data, distinct)
+    found = [(np.zeros(0, int), np.zeros(0, object), np.zeros(0))]
+    if split.has_facts:
+        pair, edges = facts_of(split.model.graph, items)
+        values = split.by_fact(profiles, rows[pair], edges)
+        top = _largest_of_each(pair, values)
+        found.append((pair[top], fact_labels(split.model.graph, edges[top]), values[top]))
+    if split.has_together:
+        liked = split.together(profiles, rows, items).tocoo()
+        top = _largest_of_each(liked.row, liked.data)
+        found.append(
+            (liked.row[top], "liked together with " + data.items.names[liked.col[top]], liked.data[top])
+        )
+    for kind, values in split.pathless(profiles, rows, items).items():
+        top = np.flatnonzero(values > _NOTHING)
+        found.append((top, np.full(len(top), KINDS[kind], object), values[top]))
+    return [np.concatenate(column) for column in zip(*found, strict=True)]
+
+
+def _largest_of_each(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The positions of each group's REASONS largest positive values, with any ties. `groups` is sorted."""
+    starts = np.flatnonzero(np.diff(groups, prepend=-1))
+    sizes, left, taken = np.diff(starts, append=len(groups)), values.copy(), np.zeros(len(values), bool)
+    for _ in range(REASONS if len(values) else 0):
+        taken |= left == np.repeat(np.maximum.reduceat(left, starts), sizes)
+        left[taken] = -np.inf
+    return np.flatnonzero(taken & (values > _NOTHING))
