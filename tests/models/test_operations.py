@@ -1,0 +1,115 @@
+"""The sparse operations, against dense arithmetic and finite differences."""
+
+import numpy as np
+import pytest
+import torch
+from reference import tangled
+from scipy.sparse import csr_array, random_array
+
+from kgexplain.data.graph import Graph
+from kgexplain.models import fused, portable, sparse
+from kgexplain.models.base import CPU
+from kgexplain.models.ranking import rank_of, top_k
+from kgexplain.models.sampling import batches, with_negatives
+
+both = pytest.mark.parametrize("ops", [fused, portable])
+pytestmark = pytest.mark.filterwarnings("ignore:Input #. requires gradient")
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return Graph.of(tangled())
+
+
+def randn(*shape, seed=0):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(seed), requires_grad=True)
+
+
+def gradcheck(function, *inputs):
+    return torch.autograd.gradcheck(function, inputs, eps=1e-2, atol=2e-3, rtol=1e-2, nondet_tol=1e-6)
+
+
+@both
+@pytest.mark.parametrize("rows", [5, 19])
+def test_relational_sum(graph, ops, rows):
+    edges, vectors, relations = ops.Edges.of_graph(graph, CPU), randn(graph.n_nodes, 3), randn(6, 3, seed=1)
+    expected = torch.zeros(graph.n_nodes, 3)
+    for source, relation, target in zip(graph.source, graph.relation, graph.target, strict=True):
+        expected[source] += relations[relation] * vectors[target]
+    torch.testing.assert_close(edges.sum(vectors, relations, rows), expected[:rows])
+    assert gradcheck(lambda x, r: edges.sum(x, r, rows), vectors, relations)
+
+
+@both
+def test_backward_pass_drops_the_same_edges(graph, ops):
+    edges = ops.Edges.of_graph(graph, CPU).thinned(0.5, np.random.default_rng(0))
+    assert 0.3 < edges.degree.sum() / len(graph.source) < 0.7
+    assert gradcheck(lambda x, r: edges.sum(x, r, graph.n_nodes), randn(graph.n_nodes, 2), randn(6, 2))
+
+
+@both
+def test_edge_dropout_keeps_the_stated_share(ops):
+    matrix = random_array((300, 200), density=0.3, format="csr", rng=0)
+    kept = ops.Edges.of_matrix(matrix, CPU).thinned(0.6, np.random.default_rng(0)).degree.sum()
+    assert kept / matrix.nnz == pytest.approx(0.4, abs=0.015)
+
+
+@both
+@pytest.mark.parametrize("normalise", [False, True])
+@pytest.mark.parametrize("dropout", [0, 0.3])
+def test_rescale(ops, normalise, dropout):
+    sums, degree = randn(4, 8), torch.tensor([1, 2, 4, 0])
+
+    def rescaled(x):
+        return ops.rescale(x, degree, normalise, dropout, np.random.default_rng(0))[0]
+
+    assert gradcheck(rescaled, sums)
+    if not dropout:
+        divisor = sums.norm(dim=1) if normalise else torch.tensor([1, 2, 4, 1])
+        torch.testing.assert_close(rescaled(sums), sums / divisor[:, None])
+
+
+@both
+def test_pair_dots(ops):
+    left, right = randn(3, 5), randn(4, 5, seed=1)
+    rows, columns = np.array([0, 0, 2], np.int32), np.array([[1, 1], [3, 0], [1, 2]], np.int32)
+    torch.testing.assert_close(
+        ops.pair_dots(left, right, rows, columns), (left @ right.T)[rows[:, None], columns]
+    )
+    assert gradcheck(lambda a, b: ops.pair_dots(a, b, rows, columns), left, right)
+
+
+@pytest.mark.parametrize("density", [0.2, 1.0])
+def test_sparse_product(density):
+    left = random_array((37, 20), density=0.3, format="csr", rng=0)
+    right = random_array((20, 9), density=density, format="csr", rng=1)
+    np.testing.assert_allclose(sparse.product(left, right), left.toarray() @ right.toarray(), atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_top_k_is_a_stable_sort_without_the_excluded(seed):
+    rng = np.random.default_rng(seed)
+    scores, excluded = rng.integers(6, size=(8, 300)).astype(np.float32), rng.random((8, 300)) < 0.3
+    excluded[0, 3:] = True
+    items, _ = top_k(scores.copy(), csr_array(excluded), 7)
+    for row, found in enumerate(items):
+        expected = [item for item in np.argsort(-scores[row], kind="stable") if not excluded[row, item]][:7]
+        assert list(found) == expected + [-1] * (7 - len(expected))
+        assert [rank_of(scores[row], np.flatnonzero(excluded[row]), item) for item in expected] == list(
+            range(1, len(expected) + 1)
+        )
+
+
+def test_an_epoch_has_each_row_once_and_only_unseen_negatives(small):
+    steps = list(batches(small.train, 500, 5, np.random.default_rng(0)))
+    users, items = (np.concatenate(part) for part in zip(*steps, strict=True))
+    assert sorted(zip(users, items[:, 0], strict=True)) == sorted(zip(*small.train.nonzero(), strict=True))
+    assert not small.train.toarray()[users[:, None], items[:, 1:]].any()
+
+
+def test_negatives_are_uniform_and_survive_a_user_with_every_item():
+    known = csr_array(np.array([[1, 1, 0, 0, 0], [1, 1, 1, 1, 1]]))
+    users = np.repeat(np.array([0, 1], np.int32), 3000)
+    items = with_negatives(known, users, np.zeros(6000, np.int32), 1, np.random.default_rng(0))[:, 1]
+    np.testing.assert_allclose(np.bincount(items[:3000]) / 3000, [0, 0, 1 / 3, 1 / 3, 1 / 3], atol=0.03)
+    assert not items[3000:].any()
