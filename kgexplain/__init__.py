@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from kgexplain.data.store import list_datasets as list_datasets
     from kgexplain.data.store import load_dataset as load_dataset
     from kgexplain.errors import KgexplainError as KgexplainError
+    from kgexplain.explain.comparison import compare as compare
+    from kgexplain.training.bundle import import_run as import_run
     from kgexplain.training.executor import Executor as Executor
     from kgexplain.training.run_store import list_runs as list_runs
 
@@ -25,9 +27,11 @@ _MODULE_OF = {
     "KgexplainError": "errors",
     "Run": "api",
     "build_demo": "data.demo",
+    "compare": "explain.comparison",
     "dataset_info": "data.store",
     "fetch": "data.fetch",
     "import_dataset": "data.importing",
+    "import_run": "training.bundle",
     "list_datasets": "data.store",
     "list_runs": "training.run_store",
     "load_dataset": "data.store",

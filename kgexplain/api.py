@@ -8,9 +8,15 @@ from kgexplain.data.dataset import Dataset
 from kgexplain.data.store import load_dataset
 from kgexplain.explain import audit as auditing
 from kgexplain.explain import contrast, explaining, recommending, split_mkr
+from kgexplain.explain.audience import audience
 from kgexplain.explain.counterfactual import counterfactual
+from kgexplain.explain.entity_share import entity_share
+from kgexplain.explain.export import recommendations_with_reasons
+from kgexplain.explain.influence import influence
 from kgexplain.explain.intents import intents
+from kgexplain.explain.segments import segments
 from kgexplain.training import run_store
+from kgexplain.training.bundle import export_run
 from kgexplain.training.checkpoint import Epoch
 from kgexplain.training.runs import TrainedRun
 from kgexplain.training.trainer import fit
@@ -31,6 +37,12 @@ class Run(TrainedRun):
     predicted_tails = split_mkr.predicted_tails
     audit = auditing.audit
     last_audit = auditing.last_audit
+    audience = audience
+    influence = influence
+    segments = segments
+    entity_share = entity_share
+    recommendations_with_reasons = recommendations_with_reasons
+    export = export_run
 
 
 def train(

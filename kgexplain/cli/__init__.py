@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kgexplain.cli import explaining, training, workspace
+from kgexplain.cli import explaining, training, workbench, workspace
 from kgexplain.cli.app import dashboard
 from kgexplain.cli.output import notice
 from kgexplain.errors import KgexplainError
@@ -24,6 +24,11 @@ app.command("explain")(explaining.explain)
 app.command("why-not")(explaining.why_not)
 app.command("intents")(explaining.intents)
 app.command("audit")(training.audit)
+app.command("compare")(workbench.compare)
+app.command("audience")(workbench.audience)
+app.command("segments")(workbench.segments)
+app.command("export-run")(workbench.export_run)
+app.command("import-run")(workbench.import_run)
 app.command("list")(workspace.list_)
 app.command("delete")(workspace.delete)
 

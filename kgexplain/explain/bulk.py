@@ -4,7 +4,7 @@ The values are those of `split_score`. Its search for single paths takes most of
 views by fact, by liked-together item and by intent do not need it.
 """
 
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -28,8 +28,7 @@ class BulkSplit:
         self.model = model
         self.has_facts = isinstance(model, KGIN)
         self.has_together = isinstance(model, GroundedKGIN | EASE)
-        if isinstance(model, MKR):
-            self._item_parts = cache(model.item_parts)
+        self._item_parts: dict[int, torch.Tensor] = {}  # MKR's, as they are asked for
 
     def by_fact(self, profiles: Profiles, rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """[n] all that passes through the fact `edges[n]` into the score of the item that it leaves."""
@@ -54,6 +53,13 @@ class BulkSplit:
         weights = model.grounding.relation_weights(user.beta).numpy()
         reach = self._reach(model, profiles, rows, edges)
         return k * values + g * reach * weights[rows, graph.relation[edges] % graph.n_relations]
+
+    def own_vector(self, profiles: Profiles, item: int) -> np.ndarray:
+        """[profiles] what e_i⁰ adds to the score of one item: the part through none of its facts."""
+        model = self.model
+        assert isinstance(model, KGIN)
+        share = float(model.mixture[0]) if isinstance(model, GroundedKGIN) else 1.0
+        return share * (model.user_pass(profiles).vectors @ model.frozen.layers[0][item]).double().numpy()
 
     def together(self, profiles: Profiles, rows: np.ndarray, items: np.ndarray) -> csr_array:
         """[n, items] what each history item adds to the score of `items[n]` by being liked with it."""
@@ -81,7 +87,9 @@ class BulkSplit:
             vectors = model.frozen.items[torch.tensor(items)]
             direction, constant = torch.vmap(model.head.linearised)(direction, vectors)
         distinct, position = np.unique(items, return_inverse=True)
-        parts = torch.stack([self._item_parts(item) for item in distinct.tolist()])[position]  # [n, 3, d]
+        for item in set(distinct.tolist()) - self._item_parts.keys():
+            self._item_parts[item] = model.item_parts(item)
+        parts = torch.stack([self._item_parts[item] for item in distinct.tolist()])[position]  # [n, 3, d]
         own, entity, bias = torch.einsum("npd,nd->pn", parts.double(), direction.double()).numpy()
         return {"item": own, "entity": entity, "bias": bias + constant.numpy()}
 

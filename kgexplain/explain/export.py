@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from kgexplain.data.vocab import Vocab
 from kgexplain.explain.bulk import BulkSplit, fact_labels, facts_of
 from kgexplain.explain.recommending import ranked_table
 from kgexplain.explain.result import KINDS
 from kgexplain.explain.table_files import write_table as write_table
 from kgexplain.models.profiles import Profiles
+from kgexplain.training.executor import Executor
 from kgexplain.training.runs import TrainedRun
 
 REASONS = 3
+_USERS_A_TASK = 1024
 _PAIRS_AT_ONCE = 1280
 _NOTHING = 1e-9  # smaller contributions are rounding
 
@@ -22,6 +25,7 @@ def recommendations_with_reasons(
     k: int = 10,
     users: Sequence[object] | None = None,
     progress: Callable[[float, str], None] | None = None,
+    executor: Executor | None = None,
 ) -> pd.DataFrame:
     """The top k of these users, or of all, each with the three reasons that raised it most.
 
@@ -29,21 +33,30 @@ def recommendations_with_reasons(
     values add up to the score. A reason is one of the item's facts, with all that passes through it
     (`by_fact` of an explanation), or a history item liked together with it. For MKR it is one of the
     score's three parts. A reason is missing where fewer than three raised the score.
+
+    The work runs in this process, unless an `executor` shares it out.
     """
     report = progress or (lambda fraction, message: None)
-    data, split = run.data, BulkSplit(run.model)
-    chosen = np.arange(len(data.users)) if users is None else data.users.indexes(users)
-    report(0.0, "Ranking items")
-    table = ranked_table(run, Profiles.stored(data, chosen), k).drop(columns="hit")
-    pairs = [
-        pd.Index(vocab.ids).get_indexer(table[vocab.kind]).astype(np.int32)
-        for vocab in (data.users, data.items)
-    ]
+    chosen = np.arange(len(run.data.users)) if users is None else run.data.users.indexes(users)
+    tasks = np.array_split(chosen, max(-(-len(chosen) // _USERS_A_TASK), 1))
+    tables = {}
+    report(0.0, "Finding reasons")
+    for position, table in (executor or Executor(1)).map(
+        _with_reasons, (run, BulkSplit(run.model), k), tasks
+    ):
+        tables[position] = table
+        report(len(tables) / len(tasks), "Finding reasons")
+    return pd.concat([tables[position] for position in sorted(tables)], ignore_index=True)
+
+
+def _with_reasons(shared: tuple[TrainedRun, BulkSplit, int], chosen: np.ndarray) -> pd.DataFrame:
+    run, split, k = shared
+    table = ranked_table(run, Profiles.stored(run.data, chosen), k).drop(columns="hit")
+    users, items = _indexes(run.data.users, table["user"]), _indexes(run.data.items, table["item"])
     labels, values = np.full((len(table), REASONS), None), np.full((len(table), REASONS), np.nan)
     for start in range(0, len(table), _PAIRS_AT_ONCE):
-        report(start / len(table), "Finding reasons")
         block = slice(start, start + _PAIRS_AT_ONCE)
-        pair, label, value = _candidates(split, pairs[0][block], pairs[1][block])
+        pair, label, value = _candidates(split, users[block], items[block])
         order = np.lexsort((-value, pair))
         place = np.arange(len(order)) - np.searchsorted(pair[order], pair[order])
         kept, place = order[place < REASONS], place[place < REASONS]
@@ -52,6 +65,11 @@ def recommendations_with_reasons(
         table[f"reason_{place + 1}"] = pd.Series(labels[:, place], dtype="str")
         table[f"value_{place + 1}"] = values[:, place]
     return table.assign(rest=table["score"] - np.nansum(values, 1))
+
+
+def _indexes(vocab: Vocab, ids: pd.Series) -> np.ndarray:
+    position, distinct = pd.factorize(ids)
+    return vocab.indexes(distinct)[position]
 
 
 def _candidates(split: BulkSplit, users: np.ndarray, items: np.ndarray) -> list[np.ndarray]:

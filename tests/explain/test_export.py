@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 
-from kgexplain import KgexplainError, import_dataset, train
+from kgexplain import Executor, KgexplainError, import_dataset, train
 from kgexplain.data.store import dataset_info
 from kgexplain.explain import export
 from kgexplain.explain.bulk import BulkSplit
@@ -86,13 +86,20 @@ def test_liked_together_weights_may_be_sparse(small):
     assert_matches_explanations(run, small.users.ids[:3])
 
 
-def test_all_users_get_their_own_recommendations(runs):
+def test_all_users_get_their_own_recommendations(runs, monkeypatch):
+    monkeypatch.setattr(export, "_USERS_A_TASK", 40)
     run, steps = runs["kgin-grounded"], []
     table = recommendations_with_reasons(run, progress=lambda fraction, message: steps.append(fraction))
     pd.testing.assert_frame_equal(table.iloc[:, :5], run.recommend_all(10).drop(columns="hit"))
     assert table["reason_1"].notna().all()
     assert steps == sorted(steps) and len(steps) > 2
     assert list(recommendations_with_reasons(run, users=[]).columns) == list(table.columns)
+
+
+def test_workers_give_the_same_table(runs, monkeypatch):
+    monkeypatch.setattr(export, "_USERS_A_TASK", 80)
+    shared_out = recommendations_with_reasons(runs["kgin-grounded"], executor=Executor(2))
+    pd.testing.assert_frame_equal(shared_out, recommendations_with_reasons(runs["kgin-grounded"]), atol=1e-5)
 
 
 FRAME = pd.DataFrame(
