@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kgexplain.cli import explaining, training, workbench, workspace
+from kgexplain.cli import data, explaining, jobs, study, training, workbench, workspace
 from kgexplain.cli.app import dashboard
 from kgexplain.cli.output import notice
 from kgexplain.errors import KgexplainError
@@ -17,6 +17,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("app")(dashboard)
+app.command("import")(data.import_)
+app.command("info")(data.info)
+app.command("fetch")(data.fetch)
 app.command("train")(training.train)
 app.command("evaluate")(training.evaluate)
 app.command("recommend")(explaining.recommend)
@@ -29,6 +32,8 @@ app.command("audience")(workbench.audience)
 app.command("segments")(workbench.segments)
 app.command("export-run")(workbench.export_run)
 app.command("import-run")(workbench.import_run)
+app.add_typer(study.app, name="study")
+app.add_typer(jobs.app, name="jobs")
 app.command("list")(workspace.list_)
 app.command("delete")(workspace.delete)
 

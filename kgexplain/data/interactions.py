@@ -58,7 +58,7 @@ def store_interactions(stage: Stage) -> None:
     stage.progress(0.7, "Splitting")
     if report.split_method == "given":
         _report_overlaps(stage)
-    rows = "pairs" if report.split_method == "given" else f"({_split_query(stage)})"
+    rows = "pairs" if report.split_method == "given" else _split_pairs(stage)
     ordered = f"SELECT user, item, split, rating, timestamp FROM {rows} ORDER BY user, item"
     stage.kept["interactions"] = scalar(con, f"INSERT INTO interaction_idx {ordered}")
     con.execute("DROP TABLE pairs")
@@ -117,8 +117,8 @@ def _report_overlaps(stage: Stage) -> None:
     )
 
 
-def _split_query(stage: Stage) -> str:
-    """Hold out each user's last rows in a seeded or dated order, always leaving one to train on.
+def _split_pairs(stage: Stage) -> str:
+    """SQL for the pairs with each user's latest or randomly drawn rows held out, and one always left.
 
     Chance comes from hashes of the seed and the ids, so the order of the input does not matter.
     """
@@ -132,16 +132,17 @@ def _split_query(stage: Stage) -> str:
         return "1" if method == "leave-last-out" else f"floor(n * {_HELD_OUT} + {draw(salt)} / {_PRIME})"
 
     order = f"{'' if method == 'random' else 'timestamp DESC, '}u.draw * i.draw % {_PRIME}, item"
-    return f"""
-        WITH u AS MATERIALIZED (
-            SELECT idx, {draw("user")} AS draw, least({share("test")}, n - 1)::INTEGER AS tests,
-                least(tests + {share("valid")}, n - 1)::INTEGER AS held_out
-            FROM users JOIN (SELECT user AS idx, count(*) AS n FROM pairs GROUP BY user) USING (idx)
-        ), i AS MATERIALIZED (SELECT idx, {draw("item")} AS draw FROM items)
-        SELECT user, item, rating, timestamp,
-            (place <= tests)::TINYINT + (place <= held_out)::TINYINT AS split
-        FROM (
-            SELECT user, item, rating, timestamp, tests, held_out,
-                row_number() OVER (PARTITION BY user ORDER BY {order}) AS place
-            FROM pairs JOIN u ON u.idx = user JOIN i ON i.idx = item
-        )"""
+    # One sort and the row's number in it; a window for each user takes twice as long.
+    stage.con.execute(f"""
+        CREATE TEMP TABLE quotas AS
+        SELECT idx, {draw("user")} AS draw, (sum(n) OVER (ORDER BY idx) - n)::BIGINT AS start,
+            least({share("test")}, n - 1)::INTEGER AS tests,
+            least(tests + {share("valid")}, n - 1)::INTEGER AS held_out
+        FROM users JOIN (SELECT user AS idx, count(*) AS n FROM pairs GROUP BY user) USING (idx);
+        CREATE TEMP TABLE item_draws AS SELECT idx, {draw("item")} AS draw FROM items;
+        CREATE OR REPLACE TEMP TABLE pairs AS SELECT user, item, rating, timestamp
+        FROM pairs JOIN quotas u ON u.idx = user JOIN item_draws i ON i.idx = item ORDER BY user, {order}""")
+    return """(
+        SELECT pairs.*,
+            (pairs.rowid < start + tests)::TINYINT + (pairs.rowid < start + held_out)::TINYINT AS split
+        FROM pairs JOIN quotas ON idx = user)"""

@@ -128,11 +128,10 @@ def _copy_cells(
 ) -> int:
     """Make the table `raw` of the wanted cells as `c<position>`, and count the rows."""
     con, width, rows = stage.con, len(header.names), 0
-    text = ", ".join(f"c{position} VARCHAR" for position in positions)
+    typed = ", ".join(f"c{position} VARCHAR" for position in positions)
     con.execute(
-        f"CREATE TABLE {raw} (file SMALLINT, line INTEGER, cells SMALLINT, overflows BOOLEAN, {text})"
+        f"CREATE TABLE {raw} (file SMALLINT, line INTEGER, cells SMALLINT, overflows BOOLEAN, {typed})"
     )
-    cleaned = ", ".join(f"nfc_normalize(replace(nullif(c{n}, ''), '\xa0', ' '))" for n in positions)
     blocks = table.blocks()
     while True:
         with reading(table.label):
@@ -144,6 +143,7 @@ def _copy_cells(
         if pc.any(overflows).as_py():  # separators at the end of a row are harmless
             overflows = pc.not_equal(pc.binary_join(pc.list_slice(block.cells, width), ""), "")
         wanted = {f"c{position}": block.column(position) for position in positions}
+        cleaned = ", ".join(_cleaned(name, text) for name, text in wanted.items())
         con.register(
             "block", pa.table({"line": block.lines, "cells": cells, "overflows": overflows, **wanted})
         )
@@ -154,6 +154,13 @@ def _copy_cells(
         )
         con.unregister("block")
         progress(block.done)
+
+
+def _cleaned(name: str, text: pa.Array) -> str:
+    """SQL for a column in which text that looks the same is the same, and an empty cell is null."""
+    if pc.all(pc.string_is_ascii(text)).as_py():
+        return f"nullif({name}, '')"
+    return f"nfc_normalize(replace(nullif({name}, ''), '\N{NO-BREAK SPACE}', ' '))"
 
 
 def _set_bad_rows_aside(stage: Stage, raw: str, kind: str, table: Table, header: Header, rows: int) -> None:

@@ -13,7 +13,7 @@ from kgexplain import workspace
 from kgexplain.data.sql import Connection, connect, first_line
 from kgexplain.errors import KgexplainError
 
-_MEMORY = "900MB"  # DuckDB spills to the scratch folder past this
+_MEMORY = "1450MB"  # DuckDB spills to the scratch folder past this
 _ABANDONED_AFTER = 24 * 3600  # seconds
 
 
@@ -31,6 +31,7 @@ def scratch_database() -> Iterator[tuple[Connection, Path]]:
             connect(memory_limit=_MEMORY, temp_directory=f"{folder}/spill") as con,
         ):
             con.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            con.execute("SET checkpoint_threshold = '1TB'")  # or it compresses tables that are soon dropped
             yield con, Path(folder)
     except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
         raise KgexplainError(
