@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from kgexplain.ui import server, shell
+from kgexplain.ui import shell, warm_up
 
 if __name__ == "__main__":  # Streamlit runs this file for each view of a page
     shell.main()
 else:  # and imports it once, to start the server
-    app = st.App(__file__, lifespan=server.lifespan)
+    warm_up.start()
+    app = st.App(__file__)

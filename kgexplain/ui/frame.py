@@ -10,6 +10,7 @@ from typing import ParamSpec
 import streamlit as st
 
 from kgexplain.errors import KgexplainError, UnsupportedError
+from kgexplain.ui import url
 from kgexplain.ui.text import md
 
 READ_ONLY = "KGEXPLAIN_READ_ONLY"
@@ -51,6 +52,7 @@ def fragment(draw: Callable[P, None]) -> Callable[P, None]:
     def framed(*args: P.args, **kwargs: P.kwargs) -> None:
         with guarded():
             draw(*args, **kwargs)
+        url.write()
         mark_finished()
 
     return st.fragment(framed)

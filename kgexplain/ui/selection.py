@@ -58,7 +58,7 @@ def choose_dataset() -> str:
         raise UnsupportedError("There is no dataset yet. Import one on the Data page.")
     if name not in names:
         _refuse("dataset", lambda: store.dataset_info(name))
-    url.put(dataset=name)
+    url.remember(dataset=name)
     return name
 
 
@@ -71,7 +71,7 @@ def choose_run(dataset: str) -> Run:
         raise UnsupportedError(f"No model has been trained on {dataset!r} yet. Train one on the Train page.")
     if name not in labels:
         _refuse("run", lambda: run_info(name))
-    url.put(run=name)
+    url.remember(run=name)
     return cache.run(name)
 
 
@@ -81,7 +81,7 @@ def choose_user(run: Run) -> str:
     pickers.pick_one(
         "User", run.data.users, "pick.user", value=user, on_pick=lambda id_: url.put(user=id_, item=None)
     )
-    return _known("user", run.data.users, user)
+    return known("user", run.data.users, user)
 
 
 def choose_item(run: Run, default: str, suggested: Sequence[str] = (), label: str = "Item") -> str:
@@ -95,7 +95,7 @@ def choose_item(run: Run, default: str, suggested: Sequence[str] = (), label: st
         on_pick=lambda id_: url.put(item=id_),
         suggested=suggested,
     )
-    return item if url.get("item") is None else _known("item", run.data.items, item)
+    return item if url.get("item") is None else known("item", run.data.items, item)
 
 
 def runs_of(dataset: str) -> list[RunInfo]:
@@ -130,10 +130,11 @@ def _select(label: str, key: str, labels: dict[str, str], value: str | None, cle
     )
 
 
-def _known(key: str, vocab: Vocab, id_: str) -> str:
+def known(key: str, vocab: Vocab, id_: str) -> str:
+    """`id_`, which the URL then holds under `key`; an error if the vocabulary lacks it."""
     if id_ not in vocab:
         _refuse(key, lambda: vocab.index(id_))
-    url.put(**{key: id_})
+    url.remember(**{key: id_})
     return id_
 
 

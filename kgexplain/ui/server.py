@@ -1,39 +1,30 @@
 """Starting the dashboard's server."""
 
 import os
-import threading
 import tomllib
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
-from importlib import import_module
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 
 import streamlit as st
 from streamlit import config
 
-from kgexplain.ui import frame, shell
+from kgexplain.ui import frame, shell, warm_up
 
 
 def serve(port: int | None = None, read_only: bool = False) -> None:
     """Serve the dashboard with the packaged defaults until the process is stopped."""
     if read_only:
         os.environ[frame.READ_ONLY] = "1"
+    warm_up.start()
     known = config._config_options_template
     options = {key: value for key, value in defaults().items() if known[key].env_var not in os.environ}
-    st.App(shell.main, lifespan=lifespan).run(config=options | ({"server.port": port} if port else {}))
+    st.App(shell.main).run(config=options | ({"server.port": port} if port else {}))
 
 
 def defaults() -> dict[str, Any]:
     """config.toml, by dotted option name."""
     return dict(_flattened(tomllib.loads((files("kgexplain.ui") / "config.toml").read_text("utf-8"))))
-
-
-@asynccontextmanager
-async def lifespan(app: object) -> AsyncIterator[None]:
-    """Import the library while the browser is still loading the page."""
-    threading.Thread(target=import_module, args=["kgexplain.ui.selection"], daemon=True).start()
-    yield
 
 
 def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

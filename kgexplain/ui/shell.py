@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import streamlit as st
 
-from kgexplain.ui import frame, navigation, url
+from kgexplain.ui import first_start, frame, navigation, url, warm_up
 
 
 def main() -> None:
@@ -14,7 +14,11 @@ def main() -> None:
     st.html(f"<style>{_asset('style.css')}</style>")
     url.read()
     with frame.guarded():
+        with st.container():
+            first_start.ensure()
+        warm_up.wait()
         page.run()
+    url.write()
     frame.mark_finished()
 
 

@@ -11,12 +11,24 @@ def get(key: str) -> str | None:
 
 
 def put(**values: str | None) -> None:
-    """Change some of the keys; None removes one. Safe in widget callbacks."""
+    """Change some of the keys now; None removes one. Safe in widget callbacks."""
+    remember(**values)
+    for key, value in values.items():
+        if not value and key in st.query_params:
+            del st.query_params[key]
+    write()
+
+
+def remember(**values: str | None) -> None:
+    """As `put`, but the URL follows when the page ends: each change to it is a step for the Back button."""
     merged = st.session_state.get(_REMEMBERED, {}) | values
-    st.session_state[_REMEMBERED] = chosen = {key: merged[key] for key in KEYS if merged.get(key)}
-    if chosen != _named():
-        others = {key: st.query_params.get_all(key) for key in st.query_params if key not in KEYS}
-        st.query_params.from_dict({**chosen, **others})
+    st.session_state[_REMEMBERED] = {key: merged[key] for key in KEYS if merged.get(key)}
+
+
+def write() -> None:
+    chosen = st.session_state.get(_REMEMBERED, {})
+    if not chosen.items() <= _named().items():
+        st.query_params.update(chosen)
 
 
 def forget(key: str) -> None:

@@ -1,6 +1,6 @@
 """Charts, tables and audit verdicts, drawn the same way on every page."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -57,3 +57,20 @@ def verdict(finding: Mapping[str, Any]) -> None:
 def intents_verdict(run: Run) -> None:
     """Whether this run's intents matter. It belongs beside every chart of α or β."""
     verdict(run.last_audit().findings["intents"])
+
+
+def heading(title: str) -> None:
+    """The heading of a section. `title` is Markdown."""
+    st.markdown(f"#### {title}", anchors=False, width="content")
+
+
+def heading_with_choice(title: str, options: Sequence[str], key: str) -> str:
+    """A heading with a switch between views at its right. Returns the chosen one; "" if there is none."""
+    with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+        heading(title)
+        if len(options) < 2:
+            return options[0] if options else ""
+        if st.session_state.get(key) not in options:
+            st.session_state[key] = options[0]
+        chosen = st.segmented_control(title, options, key=key, required=True, label_visibility="collapsed")
+    return chosen or options[0]

@@ -1,6 +1,7 @@
 """What all Plotly figures share: the layout, and labels in which a name stays text."""
 
 import html
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -48,3 +49,12 @@ def rows_axis(labels: Sequence[str]) -> dict[str, Any]:
         "automargin": True,
         "fixedrange": True,
     }
+
+
+def signed(value: float, scale: float | None = None) -> str:
+    """A contribution with its sign, and enough decimals for three digits of `scale` (by default, itself)."""
+    return f"{value:+,.{decimals(value if scale is None else scale)}f}".replace("-", "−")
+
+
+def decimals(scale: float) -> int:
+    return min(max(2 - math.floor(math.log10(abs(scale))), 0), 7) if scale else 2

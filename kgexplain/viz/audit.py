@@ -1,0 +1,154 @@
+"""The evidence of each audit finding as a figure. An interval is a dict of mean, low and high."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from kgexplain.explain.result import KINDS
+from kgexplain.viz import palette
+from kgexplain.viz.figure import figure, label, rows_axis
+from kgexplain.viz.heatmap import heatmap
+
+Evidence = Mapping[str, Any]
+
+_ORDERS = {
+    "explanation": ("Ranked by the explanation", palette.BLUE, "solid"),
+    "random": ("Random", palette.GREY, "dot"),
+    "popular": ("Most popular", palette.ORANGE, "dash"),
+}
+_PATH_MEASURES = {
+    "top10_kept": "Top 10 kept when ranking by paths alone",
+    "coverage": "Recommendations with a graph path",
+    "diversity": "Distinct facts among the best five paths",
+    "through_hubs": "Graph path weight through hubs",
+}
+
+
+def graph_gains(evidence: Evidence) -> go.Figure:
+    short = evidence["short_histories"]
+    rows = [("All users", evidence["overall"]), (f"Users with up to {short['up_to']:,} items", short)]
+    return _gains(rows, "NDCG@20 gained over a shuffled graph")
+
+
+def relation_gains(evidence: Evidence) -> go.Figure:
+    return _gains(
+        [(row["name"], row) for row in evidence["relations"]], "NDCG@20 lost by shuffling the relation"
+    )
+
+
+def intent_gain(evidence: Evidence) -> go.Figure:
+    return _gains([(f"{evidence['users']:,} users", evidence)], "NDCG@20 gained over another user's β")
+
+
+def seed_agreement(evidence: Evidence) -> go.Figure:
+    chance = dict.fromkeys(("mean", "low", "high"), evidence["chance"])
+    rows = [("Under other seeds", evidence["agreement"], palette.BLUE), ("By chance", chance, palette.GREY)]
+    return _intervals(rows, "Users who keep their leading relation", shares=True)
+
+
+def path_measures(evidence: Evidence) -> go.Figure:
+    rows = [
+        (f"Share of score: {KINDS[k].lower()}", v, palette.kind_colour(k))
+        for k, v in evidence["by_kind"].items()
+    ]
+    rows += [
+        (title, evidence[key], palette.GREEN) for key, title in _PATH_MEASURES.items() if key in evidence
+    ]
+    return _intervals(rows, "", shares=True)
+
+
+def planted_against_found(evidence: Evidence, relation_names: Mapping[str, str]) -> go.Figure:
+    table = evidence["table"]
+    found = list(dict.fromkeys([*table, *(relation for row in table.values() for relation in row)]))
+    counts = np.array([[row.get(relation, 0) for relation in found] for row in table.values()])
+    names = [relation_names.get(relation, relation) for relation in found]
+    return heatmap(counts, names[: len(table)], names, "{:,}", titles=("Planted", "Found"))
+
+
+def faithfulness_curves(evidence: Evidence) -> go.Figure:
+    """Deletion on the left and insertion on the right, each with its 95% band."""
+    sizes, traces = evidence["sizes"], []
+    for test, axis in ("deletion", "x"), ("insertion", "x2"):
+        for order, (name, colour, dash) in _ORDERS.items():
+            curve, shared = evidence[test][order], {"type": "scatter", "xaxis": axis, "legendgroup": order}
+            band = {
+                "x": sizes + sizes[::-1],
+                "y": [point["high"] for point in curve] + [point["low"] for point in curve[::-1]],
+                "mode": "none",
+                "fill": "toself",
+                "fillcolor": palette.translucent(colour, 0.15),
+                "hoverinfo": "skip",
+                "showlegend": False,
+            }
+            line = {
+                "x": sizes,
+                "y": [point["mean"] for point in curve],
+                "name": name,
+                "mode": "lines+markers",
+                "line": {"color": colour, "dash": dash},
+                "hovertemplate": "%{y:.0%}",
+                "showlegend": test == "deletion",
+            }
+            traces += [shared | band, shared | line]
+    ticks = {"tickvals": sizes, "fixedrange": True}
+    return figure(
+        traces,
+        height=360,
+        xaxis=ticks | {"domain": [0, 0.47], "title": {"text": "Deletion: history items removed"}},
+        xaxis2=ticks | {"domain": [0.53, 1], "title": {"text": "Insertion: history items kept"}},
+        yaxis={
+            "range": [-0.02, 1.03],
+            "tickformat": ".0%",
+            "title": {"text": "Still in the top 10"},
+            "fixedrange": True,
+        },
+    )
+
+
+def _gains(rows: list[tuple[str, Evidence]], title: str) -> go.Figure:
+    return _intervals(
+        [(name, row["gain"], palette.BLUE if row["clear"] else palette.GREY) for name, row in rows], title
+    )
+
+
+def _intervals(rows: list[tuple[str, Evidence, str]], title: str, shares: bool = False) -> go.Figure:
+    """A dot on its 95% interval for each (name, interval, colour), with the figures beside the name."""
+    number = ("{:.0%}" if shares else "{:+.3f}").format
+    traces, ticks = [], []
+    for place, (name, interval, colour) in enumerate(rows):
+        low, mean, high = interval["low"], interval["mean"], interval["high"]
+        ticks.append(f"{label(name, 48)}  <b>{number(mean)}</b>")
+        traces.append(
+            {
+                "type": "scatter",
+                "x": [low, mean, high],
+                "y": [place] * 3,
+                "mode": "lines+markers",
+                "line": {"color": colour, "width": 3},
+                "marker": {"color": colour, "size": [0, 11, 0], "opacity": 1, "line": {"width": 0}},
+                "cliponaxis": False,
+                "hovertext": f"{number(mean)} ({number(low)} to {number(high)})",
+                "hoverinfo": "text",
+            }
+        )
+    scale = {"range": [-0.02, 1.02], "tickformat": ".0%"} if shares else {"rangemode": "tozero"}
+    zero = {
+        "type": "line",
+        "x0": 0,
+        "x1": 0,
+        "y0": 0,
+        "y1": 1,
+        "yref": "paper",
+        "line": {"color": palette.GREY, "width": 1},
+    }
+    return figure(
+        traces,
+        height=34 * len(rows) + 80,
+        showlegend=False,
+        margin={"l": 8, "r": 20, "t": 8, "b": 8},
+        xaxis=scale | {"title": {"text": title}, "showgrid": True, "fixedrange": True},
+        yaxis=rows_axis(ticks),
+        shapes=[zero],
+    )

@@ -1,0 +1,55 @@
+"""Paths as a table, and in words that claim no more than they carry."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from kgexplain.explain.result import Explanation, Path
+from kgexplain.viz.figure import signed
+
+_KINDS = {"graph": "Graph path", "together": "Liked together", "evidence": "Evidence"}
+_MINOR = 0.25  # of the parts' total size
+EVIDENCE = (
+    "These paths are evidence, not reasons: no path enters this model's score. They are the links in the graph "
+    "that agree best with what it learned."
+)
+
+
+def is_evidence(paths: Sequence[Path]) -> bool:
+    return any(path.kind == "evidence" for path in paths)
+
+
+def path_table(paths: Sequence[Path]) -> pd.DataFrame:
+    """kind, path, and amount: the contribution or, for evidence, the support."""
+    rows = [(_KINDS[p.kind], p.text, p.value if p.support is None else p.support) for p in paths]
+    return pd.DataFrame(rows, columns=["kind", "path", "amount"])
+
+
+def amount_heading(paths: Sequence[Path]) -> str:
+    return "Support" if is_evidence(paths) else "Contribution"
+
+
+def caveat(explanations: Sequence[Explanation]) -> str | None:
+    """What a reader must know before taking these explanations' paths for reasons, if anything."""
+    if any(is_evidence(explanation.paths) for explanation in explanations):
+        return EVIDENCE
+    sizes = [(kind, abs(value)) for explanation in explanations for kind, value in explanation.totals.items()]
+    carried, whole = sum(size for kind, size in sizes if kind in _KINDS), sum(size for _, size in sizes)
+    if not carried or carried >= _MINOR * whole:
+        return None
+    share = f"{carried / whole:.0%}" if carried / whole >= 0.01 else "under 1%"
+    scores = "this score" if len(explanations) == 1 else "these scores"
+    return f"All paths together carry only {share} of {scores}. The rest is learned vectors that no path explains."
+
+
+def how_to_read(explanation: Explanation, paths: Sequence[Path]) -> str:
+    reading = (
+        "Read from left to right, from the user's history to the item. Arrows point as the facts are stored."
+    )
+    if is_evidence(paths):
+        return reading
+    drawn = signed(sum(path.value for path in paths))
+    return (
+        f"{reading} A wider line moves the score more. The paths drawn add {drawn} to a score of "
+        f"{signed(explanation.score).lstrip('+')}."
+    )
