@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from kgexplain.api import Run as Run
     from kgexplain.api import load_run as load_run
     from kgexplain.api import train as train
+    from kgexplain.best_trial import keep_best as keep_best
     from kgexplain.data.demo import build_demo as build_demo
     from kgexplain.data.fetch import fetch as fetch
     from kgexplain.data.importing import import_dataset as import_dataset
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
     from kgexplain.training.bundle import import_run as import_run
     from kgexplain.training.executor import Executor as Executor
     from kgexplain.training.run_store import list_runs as list_runs
+    from kgexplain.training.studies.planning import plan_study as plan_study
+    from kgexplain.training.studies.planning import plan_tuning as plan_tuning
+    from kgexplain.training.studies.running import run_study as run_study
+    from kgexplain.training.studies.store import load_study as load_study
 
 _MODULE_OF = {
     "Executor": "training.executor",
@@ -32,10 +37,15 @@ _MODULE_OF = {
     "fetch": "data.fetch",
     "import_dataset": "data.importing",
     "import_run": "training.bundle",
+    "keep_best": "best_trial",
     "list_datasets": "data.store",
     "list_runs": "training.run_store",
     "load_dataset": "data.store",
     "load_run": "api",
+    "load_study": "training.studies.store",
+    "plan_study": "training.studies.planning",
+    "plan_tuning": "training.studies.planning",
+    "run_study": "training.studies.running",
     "train": "api",
 }
 __all__ = list(_MODULE_OF)

@@ -1,0 +1,70 @@
+"""Runs a study's missing trials, and stores each as it finishes."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+
+from kgexplain.data.store import load_dataset
+from kgexplain.errors import KgexplainError
+from kgexplain.training.executor import Executor
+from kgexplain.training.studies import store
+from kgexplain.training.studies.results import StudyResult
+from kgexplain.training.studies.study import Study
+
+
+def run_study(
+    study: Study | str, executor: Executor | None = None, progress: Callable[[float, str], None] | None = None
+) -> StudyResult:
+    """Run a planned study, or carry on with a stored one by name. No finished trial is repeated."""
+    from kgexplain.training.studies.trial import run_trial
+
+    study = store.load_study(study).study if isinstance(study, str) else study
+    report = progress or (lambda fraction, message: None)
+    with store.only_writer(study.name):
+        result = _store_plan(study)
+        report(result.fraction, result.status)
+        if result.complete:
+            return result
+        data, started = load_dataset(study.dataset, study.fingerprint), time.time() - result.seconds
+        deadline = started + (study.budget or math.inf)
+        missing = list(
+            {trial.key: trial for trial in study.trials if trial.key not in result.outcomes}.values()
+        )
+        # The first trial always finishes, so that even a short budget gives a result.
+        tasks = [(trial, math.inf if trial == study.trials[0] else deadline) for trial in missing]
+        with closing((executor or Executor()).map(run_trial, data, tasks)) as finishing:
+            for position, outcome in finishing:
+                new = {missing[position].key: outcome} if outcome else {}
+                result = StudyResult(study, result.outcomes | new, time.time() - started)
+                if new or result.complete:
+                    store.save_study(result)
+                    report(result.fraction, result.status)
+                if result.complete and study.trials[0].key in result.outcomes:
+                    break
+        return result
+
+
+def register_study(study: Study) -> StudyResult:
+    """Store the plan without running it, so that a job can run it by name."""
+    with store.only_writer(study.name):
+        return _store_plan(study)
+
+
+def _store_plan(study: Study) -> StudyResult:
+    """A stored study may grow under its name. Trials that another study has finished are taken over."""
+    keys, result = {trial.key for trial in study.trials}, StudyResult(study, {})
+    if store.study_path(study.name).exists():
+        result = replace(store.load_study(study.name), study=study)
+        if not result.outcomes.keys() <= keys:
+            raise KgexplainError(
+                f"There is a study {study.name!r} already, with other settings or data. "
+                "Choose another name, or delete it."
+            )
+    if keys - result.outcomes.keys():
+        others = (pair for other in store.list_studies() for pair in other.outcomes.items())
+        taken = {key: outcome for key, outcome in others if key in keys and not outcome.error}
+        result = replace(result, outcomes=taken | result.outcomes)
+    store.save_study(result)
+    return result
