@@ -116,6 +116,7 @@ def _mean_parts(run: TrainedRun, profiles: Profiles, item: int) -> dict[str, pd.
     if has_intents(model):
         names = intent_names(intent_model(model))
         views["by_intent"] = _table("intent", names, names, split.by_intent(profiles, item).mean(0))
+    totals = [row for row in totals if row[2]] or totals
     return views | {"totals": _table("kind", *zip(*totals, strict=True))}
 
 

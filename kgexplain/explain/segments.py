@@ -8,7 +8,7 @@ import pandas as pd
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.explain.audit import last_audit
-from kgexplain.explain.audit.finding import interval
+from kgexplain.explain.audit.finding import FEWEST_USERS, interval
 from kgexplain.explain.intents import all_beta, has_intents, intent_model, intent_names
 from kgexplain.explain.served import activity_groups, history_lengths, judged_lists, records
 from kgexplain.training.protocols import HeldOut
@@ -22,9 +22,10 @@ _COLUMNS = ["segment", "users", "share", "ndcg", "low", "high", "typical_items",
 
 @dataclass(frozen=True, eq=False)
 class Segments:
-    """A segment's `ndcg` is the mean NDCG@20 of its users with held-out rows; `low` and `high` bound it.
+    """A segment's `ndcg` is the mean NDCG@20 of its users with held-out rows.
 
-    Its `example` is the user with most weight on its intent, or with the median history length.
+    `low` and `high` are its 95% interval, and are missing for fewer than 20 such users. Its
+    `example` is the user with most weight on its intent, or with the median history length.
     """
 
     users: pd.DataFrame  # user, history, held_out (rows), ndcg, activity, and intent where there are any
@@ -98,7 +99,9 @@ def _summary(data: Dataset, groups: pd.Categorical, ndcg: np.ndarray, typicality
         if not len(members := np.flatnonzero(groups.codes == code)):
             continue
         judged = ndcg[members][~np.isnan(ndcg[members])]
-        accuracy = interval(judged).values() if len(judged) else [np.nan] * 3
+        accuracy = [judged.mean() if len(judged) else np.nan, np.nan, np.nan]
+        if len(judged) >= FEWEST_USERS:
+            accuracy = list(interval(judged).values())
         example = data.users.ids[members[typicality[members].argmax()]]
         rows.append(
             (name, len(members), len(members) / len(groups), *accuracy, _typical(data, members), example)

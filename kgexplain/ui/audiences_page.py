@@ -1,4 +1,18 @@
-"""The Audiences page."""
+"""The Audiences page: recommendations from the side of an item, an entity or a group of users."""
+
+from functools import partial
+
+from kgexplain.ui import frame, selection
+from kgexplain.ui.audiences import downloads, reach, segments
 
 
-def render() -> None: ...
+def render() -> None:
+    frame.header("Audiences", "Who gets what, through which facts, and who is served well?")
+    run = selection.run_bar()
+    views = {
+        "An item": reach.of_item,
+        "An entity": reach.of_entity,
+        "Segments": segments.show,
+        "Export": downloads.show,
+    }
+    frame.tabs({label: partial(draw, run) for label, draw in views.items()}, key="audiences.tab")

@@ -49,6 +49,7 @@ class Comparison:
         self.contenders = {contender.name: contender for contender in contenders}
         self.data, self.held_out = held_out.data, held_out
         self.is_click = runs[0].info.config["protocol"] == "ctr"
+        self._differences: dict[str, pd.DataFrame] = {}
 
     def __repr__(self) -> str:
         return "\n".join([self.metrics().to_string(index=False, float_format="%.4f"), "", *self.verdicts()])
@@ -73,8 +74,13 @@ class Comparison:
 
         The one ahead stands first. A lead is clear when its interval is above zero and it is at least 1%.
         """
+        if metric not in self._differences:  # several views start from it
+            self._differences[metric] = self._leads(metric)
+        return self._differences[metric].copy()
+
+    def _leads(self, metric: str) -> pd.DataFrame:
         values, rows = self._per_user(metric), []
-        for pair in combinations(values, 2):
+        for pair in sorted(combinations(values, 2), key=lambda pair: pair[1] not in self.runs):
             if pair[0] in self.runs:
                 ahead, behind = sorted(pair, key=lambda name: -values[name].mean())
                 lead = paired_gain(values[ahead], values[behind])
@@ -92,6 +98,25 @@ class Comparison:
             + f" in {metric}: {row.mean:+.3f} (95% interval {row.low:+.3f} to {row.high:+.3f})."
             for row in self.differences(metric).itertuples()
         ]
+
+    def conclusion(self, metric: str = NDCG) -> str:
+        """Which run is best, and how it stands against each other run and baseline."""
+        leads = self.differences(metric)
+        if leads.empty:
+            return "No rows are held out, so no lead can be measured."
+        means = {name: values.mean() for name, values in self._per_user(metric).items()}
+        best = max(self.runs, key=lambda name: means[name])
+        own = leads[(leads["run"] == best) | (leads["against"] == best)]
+        rivals = own["against"].where(own["run"] == best, own["run"])
+        standings = {
+            "clearly ahead of": rivals[own["clear"] & (own["run"] == best)],
+            "not clearly different from": rivals[~own["clear"]],
+            "clearly behind": rivals[own["clear"] & (own["run"] != best)],
+        }
+        clauses = [f"{words} {_listed(list(names))}" for words, names in standings.items() if len(names)]
+        return (
+            f"Of these runs, {best} has the highest {metric}, {means[best]:.3f}. It is {'; '.join(clauses)}."
+        )
 
     def by_activity(self, metric: str = NDCG) -> pd.DataFrame:
         """group (of users, by history length), users, run, mean, low, high."""
@@ -179,7 +204,8 @@ class Comparison:
         for name in "by_popularity", "beyond_accuracy", "curves", "disagreements":
             tables[name] = getattr(self, name)()
         plain = {"dataset": self.data.name, "runs": list(self.runs), "metric": metric}
-        words = {"verdicts": self.verdicts(metric), "overlap": self.overlap().to_dict()}
+        words: dict[str, Any] = {"conclusion": self.conclusion(metric), "verdicts": self.verdicts(metric)}
+        words |= {"overlap": self.overlap().to_dict()}
         return plain | {name: records(table) for name, table in tables.items()} | words
 
     @cached_property
@@ -205,3 +231,7 @@ class Comparison:
         for name in {first, second} - set(self.runs):
             raise NotFoundError(f"The run {name!r} is not among {', '.join(self.runs)}.")
         return first, second
+
+
+def _listed(names: list[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]

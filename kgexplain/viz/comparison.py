@@ -1,0 +1,175 @@
+"""Figures of a comparison. A run keeps its colour in all of them, and the baselines are grey."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from kgexplain.explain.comparison import Comparison
+from kgexplain.viz.bars import interval_rows
+from kgexplain.viz.figure import figure, label, rows_axis, shorten
+from kgexplain.viz.heatmap import heatmap
+from kgexplain.viz.palette import FAINT, GREY, series_colour
+
+_NAME = 32  # characters of a run's name
+
+
+def metric_name(metric: str) -> str:
+    """Such as "NDCG@20" or "Recall@20"."""
+    return metric.upper() if metric.startswith(("ndcg", "mrr", "auc")) else metric.capitalize()
+
+
+def run_colours(comparison: Comparison) -> dict[str, str]:
+    greys = {name: GREY if one.model == "ease" else FAINT for name, one in comparison.contenders.items()}
+    return greys | {name: series_colour(position) for position, name in enumerate(comparison.runs)}
+
+
+def intervals_figure(comparison: Comparison, metric: str) -> go.Figure:
+    table = comparison.intervals(metric)
+    return interval_rows(list(table["run"]), table, _solid(comparison, table["run"]), metric_name(metric))
+
+
+def differences_figure(comparison: Comparison, metric: str) -> go.Figure:
+    """Each lead in the colour of the run that has it."""
+    table = comparison.differences(metric)
+    names = [
+        f"{_short(comparison, row.run)} over {_short(comparison, row.against)}" for row in table.itertuples()
+    ]
+    return interval_rows(
+        names, table, _solid(comparison, table["run"]), f"Lead in {metric_name(metric)}", leads=True
+    )
+
+
+def grouped_figure(comparison: Comparison, table: pd.DataFrame, column: str, axis_title: str) -> go.Figure:
+    """`column` by group, with a bar for each run and, where the table has them, intervals."""
+    colours, bars = run_colours(comparison), []
+    for name, rows in table.groupby("run", sort=False):
+        spread = None
+        if "high" in rows:
+            sizes = {"array": rows["high"] - rows[column], "arrayminus": rows[column] - rows["low"]}
+            spread = sizes | {"color": GREY, "thickness": 1.2, "width": 3}
+        bars.append(
+            go.Bar(
+                x=[label(group).replace(" (", "<br>(") for group in rows["group"]],
+                y=rows[column],
+                error_y=spread,
+                name=label(name, _NAME),
+                marker={"color": colours[name]},
+                hovertext=label(name),
+                hovertemplate="%{hovertext}: %{y:.3f}<extra></extra>",
+            )
+        )
+    axes = {"xaxis": {"type": "category", "fixedrange": True}, "yaxis": _axis(axis_title)}
+    return figure(bars, 330, barmode="group", **axes)
+
+
+def curves_figure(comparison: Comparison) -> go.Figure:
+    """Validation against time. A diamond is a finished model; a baseline is a level line."""
+    curves, colours, traces = comparison.curves(), run_colours(comparison), []
+    end = curves.loc[curves["run"].isin(comparison.runs), "seconds"].max()
+    for name, rows in curves.groupby("run", sort=False):
+        shared = {"name": label(name, _NAME), "legendgroup": label(name)}
+        shared["hovertemplate"] = "%{y:.3f} after %{x:.1f} s"
+        epochs, last = rows[rows["loss"].notna()], rows.iloc[-1]
+        if name not in comparison.runs:
+            line = {"color": GREY, "dash": "dash" if colours[name] == GREY else "dot"}
+            shared["hovertemplate"] = "%{y:.3f}"
+            traces.append(
+                go.Scatter(x=[0, end], y=[last["validation"]] * 2, mode="lines", line=line, **shared)
+            )
+            continue
+        dots = {"mode": "lines+markers", "marker": {"size": 4}, "line": {"color": colours[name]}}
+        traces.append(
+            go.Scatter(x=epochs["seconds"], y=epochs["validation"], showlegend=False, **dots, **shared)
+        )
+        diamond = {"symbol": "diamond", "size": 13, "color": colours[name]}
+        traces.append(
+            go.Scatter(x=[last["seconds"]], y=[last["validation"]], mode="markers", marker=diamond, **shared)
+        )
+    measure = "Validation AUC" if comparison.is_click else "Validation NDCG@20"
+    return figure(
+        traces, 420, xaxis=_axis("Seconds of training"), yaxis=_axis(measure) | {"rangemode": "normal"}
+    )
+
+
+def overlap_figure(comparison: Comparison) -> go.Figure:
+    table = comparison.overlap()
+    names = [_short(comparison, name) for name in table.index]
+    return heatmap(table.to_numpy(), names, names, "{:.0%}", most=1)
+
+
+def ranks_figure(
+    ranks: pd.DataFrame, names: tuple[str, str], colours: tuple[str, str], k: int, chosen: str | None = None
+) -> go.Figure:
+    """Two top-k lists, with a line joining each item's two ranks. Ranks past k are squeezed in below."""
+    places = ranks[["rank_first", "rank_second"]].to_numpy(float)
+    depth = np.log(np.maximum(places / k, 1))
+    heights = np.where(places <= k, places, k + 0.9 + 1.6 * depth / max(depth.max(initial=0), 1e-9)) - 1
+    traces = []
+    for row, inside, height in zip(ranks.itertuples(), places <= k, heights, strict=True):
+        colour = GREY if inside.all() else colours[int(inside.argmax())]
+        traces.append(
+            go.Scatter(
+                x=[0, 1],
+                y=height,
+                mode="lines+markers",
+                line={"color": colour, "width": 4 if row.item == chosen else 1.5},
+                marker={"size": np.where(inside, 9, 4), "opacity": 1, "line": {"width": 0}},
+                opacity=1 if row.item == chosen or inside.all() else 0.7,
+                hovertext=f"{label(row.name, 200)}: {row.rank_first:,} and {row.rank_second:,}",
+                hoverinfo="text",
+            )
+        )
+    axes = []
+    for own, other in ("rank_first", "rank_second"), ("rank_second", "rank_first"):
+        listed = ranks[ranks[own] <= k].sort_values(own).to_dict("records")
+        labels = [_rank_label(row, row[own], row[other], k, row["item"] == chosen) for row in listed]
+        axes.append(rows_axis(labels) | {"range": [k + 1.9, -0.6], "tickfont": {"size": 13}})
+    traces.append(go.Scatter(x=[], y=[], yaxis="y2"))  # Plotly draws no axis without a trace
+    top = {"tickvals": [0, 1], "ticktext": [f"<b>{label(name, _NAME)}</b>" for name in names], "side": "top"}
+    top |= {"range": [-0.03, 1.03], "fixedrange": True, "zeroline": False, "tickfont": {"size": 14}}
+    cut = {
+        "type": "line",
+        "x0": 0,
+        "x1": 1,
+        "y0": k - 0.5,
+        "y1": k - 0.5,
+        "line": {"color": GREY, "dash": "dot", "width": 1},
+    }
+    right = axes[1] | {"overlaying": "y", "side": "right", "tickmode": "array"}
+    return figure(
+        traces, 60 + 25 * (k + 2), showlegend=False, xaxis=top, yaxis=axes[0], yaxis2=right, shapes=[cut]
+    )
+
+
+def shares_figure(shares: np.ndarray, colour: str) -> go.Figure:
+    """How the entity's share is spread over recommendations."""
+    counts, edges = np.histogram(shares, 20, (0, 1))
+    bars = go.Bar(
+        x=edges[:-1] + 0.025, y=counts, marker={"color": colour}, hovertemplate="%{y}<extra></extra>"
+    )
+    across = _axis("The entity's share of a score") | {"tickformat": ".0%", "range": [0, 1]}
+    return figure([bars], 220, xaxis=across, yaxis=_axis("Recommendations"), bargap=0.08)
+
+
+def _rank_label(row: dict, rank: int, other: int, k: int, chosen: bool) -> str:
+    text = f"{rank}. {label(row['name'], 36)}{' ✓' * row['hit']}{f' · other: {other:,}' * (other > k)}"
+    return f"<b>{text}</b>" if chosen else text
+
+
+def _solid(comparison: Comparison, names: pd.Series) -> list[str]:
+    """Colours for thin marks, on which the fainter grey would vanish."""
+    colours = run_colours(comparison)
+    return [colours[name] if name in comparison.runs else GREY for name in names]
+
+
+def _short(comparison: Comparison, name: str) -> str:
+    """A run without its dataset's name in front, unless that makes two alike; a baseline by its model."""
+    short = {
+        key: key.removeprefix(f"{comparison.data.name}-") if key in comparison.runs else one.model
+        for key, one in comparison.contenders.items()
+    }
+    return shorten(short[name] if len(set(short.values())) == len(short) else name, _NAME)
+
+
+def _axis(title: str) -> dict:
+    return {"title": {"text": title}, "fixedrange": True, "rangemode": "tozero"}

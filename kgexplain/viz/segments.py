@@ -1,0 +1,69 @@
+"""Figures of user segments."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from kgexplain.explain.segments import Segments
+from kgexplain.explain.served import sample_of
+from kgexplain.viz.bars import interval_rows
+from kgexplain.viz.figure import figure, label, wrapped
+from kgexplain.viz.palette import BLUE, FAINT, intent_colour
+
+MOST_DOTS = 1000
+
+
+def accuracy_figure(table: pd.DataFrame, by_intent: bool) -> go.Figure:
+    table = table.dropna(subset="ndcg").rename(columns={"ndcg": "mean"})
+    colours = [intent_colour(name) if by_intent else BLUE for name in table["segment"]]
+    return interval_rows(list(table["segment"]), table, colours, "NDCG@20")
+
+
+def beta_map(segments: Segments) -> go.Figure:
+    """The intents on a circle, and up to MOST_DOTS users, each at the β-weighted mean of the intents.
+
+    A dot's `customdata` is the user's row in `segments.users`.
+    """
+    names = list(segments.beta.columns)
+    angles = 2 * np.pi * np.arange(len(names)) / len(names) + (np.pi / 2) * (len(names) == 2)
+    corners = np.column_stack([np.sin(angles), np.cos(angles)])
+    rows = sample_of(np.arange(len(segments.beta)), MOST_DOTS)
+    beta, users = segments.beta.to_numpy()[rows], segments.users.iloc[rows]
+    places, ring = beta @ corners, np.vstack([corners, corners[:1]])
+    outline = go.Scatter(x=ring[:, 0], y=ring[:, 1], mode="lines", line={"color": FAINT}, hoverinfo="skip")
+    dots = [
+        go.Scatter(
+            x=places[members, 0].round(3),
+            y=places[members, 1].round(3),
+            mode="markers",
+            marker={"size": 7, "opacity": 0.6, "color": intent_colour(name)},
+            customdata=rows[members].tolist(),
+            hovertext=[
+                f"{label(user, 60)}<br>{weights.max():.0%} on {label(names[weights.argmax()], 60)}"
+                for user, weights in zip(users["user"][members], beta[members], strict=True)
+            ],
+            hoverinfo="text",
+        )
+        for name in users["intent"].cat.categories
+        if (members := (users["intent"] == name).to_numpy()).any()
+    ]
+    titles = [
+        {
+            "x": 1.06 * x,
+            "y": 1.06 * y,
+            "text": f"<span style='color:{intent_colour(name)}'>●</span> {wrapped(name, 18)}",
+            "showarrow": False,
+            "xanchor": "left" if x > 0.1 else "right" if x < -0.1 else "center",
+            "yanchor": "bottom" if y > 0.5 else "top" if y < -0.5 else "middle",
+        }
+        for name, (x, y) in zip(names, corners, strict=True)
+    ]
+    hidden = {"visible": False, "fixedrange": True}
+    return figure(
+        [outline, *dots],
+        420,
+        showlegend=False,
+        annotations=titles,
+        xaxis=hidden | {"range": [-1.85, 1.85]},
+        yaxis=hidden | {"range": [-1.3, 1.3], "scaleanchor": "x"},
+    )

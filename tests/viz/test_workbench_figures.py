@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kgexplain import compare
+from kgexplain.viz import comparison as figures
+from kgexplain.viz import segments
+from kgexplain.viz.bars import largest, signed_bars
+
+HOSTILE = "<a href='x'>y</a>"
+
+
+def test_folded_bars_keep_the_sum_and_the_largest_by_size():
+    table = pd.DataFrame({"name": [HOSTILE, *"bcde"], "value": [5, 1, 0.5, 0.25, -3]})
+    folded, rest = largest(table, 2, "facts")
+    assert folded.to_numpy().tolist() == [[HOSTILE, 5], ["e", -3]]
+    assert rest == " The other 3 facts add +1.75 in all."
+    drawn = signed_bars(folded, "Value")
+    assert list(drawn.data[0].x) == [5, -3]
+    assert "<a" not in str(drawn.to_dict())
+
+
+def test_the_rank_chart_joins_each_items_two_ranks():
+    ranks = pd.DataFrame(
+        [("a", HOSTILE, 1, 2, True), ("b", "B", 2, 900, False), ("c", "C", 3, 1, False)],
+        columns=["item", "name", "rank_first", "rank_second", "hit"],
+    )
+    drawn = figures.ranks_figure(ranks, (HOSTILE, "second"), ("#111111", "#222222"), k=2)
+    a, b, c = (list(trace.y) for trace in drawn.data[:3])
+    assert a == [0, 1] and (b[0], c[1]) == (1, 0) and 1.5 < c[0] < b[1] < drawn.layout.yaxis.range[0]
+    assert [trace.line.color for trace in drawn.data[1:3]] == ["#111111", "#222222"]
+    assert drawn.layout.yaxis.ticktext[1] == "2. B · other: 900"
+    assert drawn.layout.yaxis2.ticktext[0] == "1. C · other: 3"
+    assert "<a" not in str(drawn.to_dict())
+
+
+def test_comparison_figures_draw_their_tables_in_one_colour_for_each_run(runs):
+    found = compare(runs["mkr"], runs["kgin"])
+    level = figures.intervals_figure(found, "recall@20")
+    expected = found.intervals("recall@20")[["low", "mean", "high"]].to_numpy()
+    assert np.array([trace.x for trace in level.data]) == pytest.approx(expected)
+    groups = figures.grouped_figure(found, found.by_activity(), "mean", "NDCG@20")
+    curve = figures.curves_figure(found).data[2]
+    assert list(curve.y) == [point["validation"] for point in runs["kgin"].info.history[:-1]]
+    assert level.data[1].line.color == groups.data[1].marker.color == curve.line.color
+
+
+def test_the_map_puts_a_user_at_the_weighted_mean_of_the_intents(runs, monkeypatch):
+    found = runs["kgin"].segments()  # four intents: up, right, down and left
+    beta = found.beta.copy()
+    beta.iloc[0], beta.iloc[1] = [1, 0, 0, 0], [0.5, 0.3, 0.1, 0.1]
+
+    def dots():
+        drawn = segments.beta_map(replace(found, beta=beta)).data[1:]
+        return {
+            row: (x, y) for part in drawn for row, x, y in zip(part.customdata, part.x, part.y, strict=True)
+        }
+
+    assert [*dots()[0], *dots()[1]] == pytest.approx([0, 1, 0.2, 0.4])
+    assert len(dots()) == 150
+    monkeypatch.setattr(segments, "MOST_DOTS", 40)
+    assert len(dots()) == 40
