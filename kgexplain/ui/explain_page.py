@@ -15,6 +15,7 @@ from kgexplain.viz.intents import beta_bars
 
 VISITOR = "explain.visitor"
 _LENGTHS = ("10", "20")
+_MOST_HISTORY = 200
 
 
 def render() -> None:
@@ -97,11 +98,15 @@ def _ranking(top: pd.DataFrame, item: str | None) -> None:
 def _beta(subject: Subject) -> None:
     widgets.heading("Intents (β)")
     reading = "How much weight the model gives each intent for this user. The bars sum to 100%."
-    widgets.chart(beta_bars(subject.beta()), reading, "explain.beta")
+    widgets.bars(beta_bars(subject.beta()), reading)
     widgets.intents_verdict(subject.run)
 
 
 def _history(subject: Subject) -> None:
     history = subject.history()
     widgets.heading(f"History: {count(len(history), 'item')}")
-    widgets.table(history, {"name": "Most popular first" if subject.user else "Picked"}, row_height=30)
+    heading = "Picked" if subject.user is None else "Most popular first"
+    with st.container(height=380 if len(history) > 12 else "content", border=False):
+        widgets.text_table(history.head(_MOST_HISTORY), {"name": heading})
+    if len(history) > _MOST_HISTORY:
+        st.caption(f"The first {_MOST_HISTORY} are listed. The What if tab searches them all.")

@@ -56,11 +56,10 @@ def why_not(subject: Subject, item: str, k: int) -> None:
         {"By history item": contrast.by_history} if contrast.by_history else {}
     )
     split = widgets.heading_with_choice("What the gap is made of", list(splits), "why_not.split")
-    widgets.chart(
+    widgets.bars(
         waterfall([part for part in splits[split] if part.value], contrast.gap, "Gap in score"),
         f"Solid bars favour {md(contrast.item.item_name)}, and hatched bars {md(contrast.rival.item_name)}. "
         "Together they make the gap exactly.",
-        "why_not.waterfall",
     )
     for column, side in zip(st.columns(2), (contrast.item, contrast.rival), strict=True):
         column.container(border=True, height="stretch").markdown(md(side.sentence))
@@ -76,8 +75,8 @@ def mkr_view(subject: Subject, item: str, k: int) -> None:
         )
     widgets.chart(
         parts_by_item([subject.explain(one) for one in subject.top(k)["item"]]),
-        f"Each score in its three exact parts. “{KINDS['entity']}” is the only way in which the graph reaches a "
-        "score directly.",
+        f"Each score in its three exact parts. “{KINDS['entity']}” is the only way in which the graph "
+        "reaches a score directly.",
         "mkr.parts",
     )
     widgets.heading(f"Facts that MKR predicts for {md(own.item_name)}")

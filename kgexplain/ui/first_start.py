@@ -53,8 +53,8 @@ def ensure() -> None:
         if not build.outcome.done():
             st.title("Setting up the demo", anchor=False)
             st.markdown(
-                "This happens once. The demo has well-known films, whose facts are model-written, and simulated "
-                "viewers. Three recommenders are now being trained on it, on this machine."
+                "This happens once. The demo has well-known films, whose facts are model-written, and "
+                "simulated viewers. Three recommenders are now being trained on it, on this machine."
             )
             bar = st.progress(*build.progress)
             while wait([build.outcome], timeout=0.2).not_done:

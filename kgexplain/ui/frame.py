@@ -1,6 +1,7 @@
 """The frame around a page: its header, errors as messages, fragments, lazy tabs and read-only mode."""
 
 import functools
+import html
 import itertools
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -26,9 +27,7 @@ def read_only() -> bool:
 
 def header(title: str, lead: str) -> None:
     """The page's title, and a sentence on what it answers."""
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        st.title(title, anchor=False, width="content")
-        st.caption(lead)
+    st.html(f'<div class="kg-header"><h1>{html.escape(title)}</h1><span>{html.escape(lead)}</span></div>')
 
 
 @contextmanager

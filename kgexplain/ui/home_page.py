@@ -31,8 +31,8 @@ _GUIDE = {
 def render() -> None:
     st.title("Why was this item recommended?", anchor=False)
     st.markdown(
-        "kgexplain trains knowledge-graph recommenders (MKR, KGIN and its own `kgin-grounded`) and splits each "
-        "score exactly into its reasons. A path is shown as a reason only if it moved the score."
+        "kgexplain trains knowledge-graph recommenders (MKR, KGIN and its own `kgin-grounded`) and splits "
+        "each score exactly into its reasons. A path is shown as a reason only if it moved the score."
     )
     with st.container(border=True), frame.guarded():
         _example()

@@ -36,8 +36,8 @@ def render() -> None:
 
 def _alpha(run: Run, view: _View) -> None:
     reading = (
-        "Each row is an intent, and shows how it shares its attention α among the relations. An intent is named "
-        "after the relations that get most; a row of even colour prefers none."
+        "Each row is an intent, and shows how it shares its attention α among the relations. An intent is "
+        "named after the relations that get most; a row of even colour prefers none."
     )
     if view.relations > charts.MOST_RELATIONS:
         reading += f" The {charts.MOST_RELATIONS} most attended of {view.relations} relations are shown."
@@ -47,8 +47,8 @@ def _alpha(run: Run, view: _View) -> None:
 
 def _beta(run: Run, view: _View) -> None:
     reading = (
-        "Each thin column is one user's β, which sums to 100%. Solid blocks of colour are users who follow one "
-        "intent; level stripes mean that everyone has much the same mixture."
+        "Each thin column is one user's β, which sums to 100%. Solid blocks of colour are users who follow "
+        "one intent; level stripes mean that everyone has much the same mixture."
     )
     if len(run.data.users) > charts.MOST_USERS:
         reading += f" An even sample of {charts.MOST_USERS} of the {len(run.data.users):,} users is shown."

@@ -10,10 +10,8 @@ from kgexplain.explain.result import Explanation
 from kgexplain.ui import cache, frame, graph, widgets
 from kgexplain.ui.text import md
 from kgexplain.viz import network, paths, report, waterfall
-from kgexplain.viz.figure import decimals
 
 PATHS = 8
-_ADDS_UP = "Each bar starts where the one above ends, and together they make the score exactly."
 _SPLITS = {
     "By reason": "Blue is graph paths, orange is items liked together, and grey is on no path.",
     "By history item": "A bar is all that comes through one of the user's items.",
@@ -45,9 +43,8 @@ def _details(run: Run, explanation: Explanation, key: str) -> None:
     offers = {title: found for title, found in (offers | {"Against": explanation.against}).items() if found}
     title = "Supporting evidence" if "Evidence" in offers else "Paths"
     shown = offers.get(widgets.heading_with_choice(title, list(offers), f"{key}.paths"), [])
-    with st.container():
-        if caveat := paths.caveat([explanation]):
-            st.warning(caveat, icon=":material/warning:")
+    if caveat := paths.caveat([explanation]):
+        st.warning(caveat, icon=":material/warning:")
     if shown:
         drawing = network.path_network(explanation.user, shown)
         graph.show(drawing, paths.how_to_read(explanation, shown), f"{key}.graph")
@@ -57,18 +54,13 @@ def _details(run: Run, explanation: Explanation, key: str) -> None:
     splits = waterfall.splits(explanation)
     split = widgets.heading_with_choice("What the score is made of", list(splits), f"{key}.split")
     colours = _SPLITS[split] if len(splits) > 1 else ""
-    figure = waterfall.waterfall(splits[split], explanation.score)
-    widgets.chart(figure, f"{_ADDS_UP} Hatched bars lower it. {colours}", f"{key}.waterfall")
-    with st.container():
-        if split == "By intent":
-            widgets.intents_verdict(run)
+    widgets.bars(waterfall.waterfall(splits[split], explanation.score), f"{waterfall.ADDS_UP} {colours}")
+    if split == "By intent":
+        widgets.intents_verdict(run)
 
     if shown:
         widgets.heading("The paths drawn above")
-        rows = paths.path_table(shown)
-        digits = decimals(rows["amount"].abs().max())
-        amount = st.column_config.NumberColumn(paths.amount_heading(shown), format=f"%+.{digits}f", width=95)
-        widgets.table(rows, {"amount": amount, "path": "Path", "kind": "Kind"}, height="content")
+        st.html(paths.path_table(shown))
 
 
 def _download(run: Run, explanation: Explanation, key: str) -> None:

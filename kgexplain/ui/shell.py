@@ -9,9 +9,9 @@ from kgexplain.ui import first_start, frame, navigation, url, warm_up
 
 
 def main() -> None:
-    st.set_page_config(page_title="kgexplain", page_icon=_asset("icon.svg"), layout="wide")
+    st.set_page_config(page_title="kgexplain", page_icon=_asset("ui/icon.svg"), layout="wide")
     page = st.navigation([navigation.page(path) for path in navigation.PAGES], position="top")
-    st.html(f"<style>{_asset('style.css')}</style>")
+    st.html(f"<style>{_asset('ui/style.css')}{_asset('viz/markup.css')}</style>")
     url.read()
     with frame.guarded():
         with st.container():
@@ -24,4 +24,4 @@ def main() -> None:
 
 @cache
 def _asset(name: str) -> str:
-    return (files("kgexplain.ui") / name).read_text("utf-8")
+    return (files("kgexplain") / name).read_text("utf-8")

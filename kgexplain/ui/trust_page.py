@@ -24,15 +24,16 @@ _GAINS = (
 _READINGS = {  # finding -> tab, how to read its chart
     "faithfulness": (
         "Faithfulness",
-        "On the left, history items are removed; on the right, only they are kept. For faithful explanations the "
-        "solid line lies below the others on the left, and above them on the right. Bands are 95% intervals.",
+        "On the left, history items are removed; on the right, only they are kept. For faithful "
+        "explanations the solid line lies below the others on the left, and above them on the right. Bands "
+        "are 95% intervals.",
     ),
     "intents": ("Intents", f"Each user's own β against another user's. {_GAINS}"),
     "paths": ("Paths", f"{_DOTS} Hubs are the best-connected 1% of nodes: a path through one says little."),
     "planted": (
         "Planted motives",
-        "Simulated users, by the motive planted in them and the relation that the model weights most for them. "
-        "Those on the diagonal were found.",
+        "Simulated users, by the motive planted in them and the relation that the model weights most for "
+        "them. Those on the diagonal were found.",
     ),
     "graph": ("Graph", f"The run against the same model trained on a shuffled graph. {_GAINS}"),
     "relations": ("Relations", f"The model was trained again with one relation's facts shuffled. {_GAINS}"),

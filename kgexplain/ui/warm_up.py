@@ -1,10 +1,12 @@
 """Import the library in the background while the server starts and the browser loads the page."""
 
 import gc
+import os
 import threading
 from importlib import import_module
 
 _FIRST = ("kgexplain.ui.explain_page", "pyvis.network")
+_WAIT_POLICY = "OMP_WAIT_POLICY"
 _lock = threading.Lock()
 _thread: threading.Thread | None = None
 
@@ -24,6 +26,9 @@ def wait() -> None:
 
 
 def _load() -> None:
+    # Idle OpenMP threads would spin on the cores that the browser needs. Training processes keep the default.
+    unset = _WAIT_POLICY not in os.environ
+    os.environ.setdefault(_WAIT_POLICY, "PASSIVE")
     gc.disable()  # imports make a million objects that never become garbage
     try:
         for module in _FIRST:
@@ -31,3 +36,5 @@ def _load() -> None:
     finally:
         gc.freeze()
         gc.enable()
+        if unset:
+            del os.environ[_WAIT_POLICY]

@@ -21,8 +21,8 @@ def render(subject: Subject, item: str, k: int) -> None:
     run = subject.run
     if not run.model.reads_history:
         raise UnsupportedError(
-            f"{run.info.model} cannot respond to a what-if: its scores are fixed by training and do not read the "
-            "user's history. For the same reason it has no counterfactual. Choose another run."
+            f"{run.info.model} cannot respond to a what-if: its scores are fixed by training and do not "
+            "read the user's history. For the same reason it has no counterfactual. Choose another run."
         )
     with st.container(border=True):
         _counterfactual(subject, item, k)
@@ -39,7 +39,7 @@ def render(subject: Subject, item: str, k: int) -> None:
     before, after = subject.explain(item), run.explain(subject.user, item, 0, **edits)
     st.markdown(f"**{md(before.item_name)}** {describe_move(before.rank, after.rank)}.")
     columns = {"rank": "Rank", "name": "Item", "was": "Was", "change": "Move"}
-    widgets.table(move_table(moves, k), columns, height="content", row_height=30)
+    widgets.text_table(move_table(moves, k), columns, numbers=["rank", "was"])
     st.caption(
         "This is an exact new forward pass, without retraining. ▲ marks places gained and ▼ places lost. "
         "A removed item is not recommended back."

@@ -9,6 +9,7 @@ import streamlit as st
 
 from kgexplain.api import Run
 from kgexplain.ui.text import md
+from kgexplain.viz import markup
 
 _PLOTLY = {"displayModeBar": False, "showTips": False}
 _VERDICTS = {
@@ -28,6 +29,12 @@ def chart(figure: go.Figure, how_to_read: str, key: str, **options: Any) -> Any:
     return event
 
 
+def bars(html: str, how_to_read: str) -> None:
+    """Bars made with `viz.markup`, such as a waterfall, above a sentence (Markdown) on how to read them."""
+    st.html(html)
+    st.caption(how_to_read)
+
+
 def table(rows: pd.DataFrame, columns: Mapping[str, Any], **options: Any) -> Any:
     """Only these columns, in this order; each maps to its heading or to an `st.column_config` column.
 
@@ -36,6 +43,11 @@ def table(rows: pd.DataFrame, columns: Mapping[str, Any], **options: Any) -> Any
     return st.dataframe(
         rows[list(columns)], hide_index=True, column_config=dict(columns), placeholder="", **options
     )
+
+
+def text_table(rows: pd.DataFrame, columns: Mapping[str, str], numbers: Sequence[str] = ()) -> None:
+    """A short table whose cells wrap, quicker to draw than `table`. The `numbers` columns align right."""
+    st.html(markup.text_table(rows, columns, numbers))
 
 
 def pick_row(rows: pd.DataFrame, columns: Mapping[str, Any], key: str, **options: Any) -> pd.Series | None:

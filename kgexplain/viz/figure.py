@@ -44,6 +44,7 @@ def rows_axis(labels: Sequence[str]) -> dict[str, Any]:
         "tickvals": list(range(len(labels))),
         "ticktext": list(labels),
         "range": [len(labels) - 0.5, -0.5],
+        "tickfont": {"size": 13},
         "showgrid": False,
         "zeroline": False,
         "automargin": True,

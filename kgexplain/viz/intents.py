@@ -6,34 +6,20 @@ import plotly.graph_objects as go
 
 from kgexplain.explain.intents import Intents
 from kgexplain.viz import palette
-from kgexplain.viz.figure import figure, label, rows_axis
+from kgexplain.viz.figure import figure, label
 from kgexplain.viz.heatmap import heatmap
+from kgexplain.viz.markup import Bar, bar_rows
 
 MOST_RELATIONS = 20
 MOST_USERS = 400
 
 
-def beta_bars(beta: pd.Series) -> go.Figure:
-    """One user's β, in the intents' own order."""
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "y": list(range(len(beta))),
-        "x": beta.tolist(),
-        "marker": {"color": [*map(palette.intent_colour, beta.index)]},
-        "texttemplate": "%{x:.0%}",
-        "textposition": "outside",
-        "cliponaxis": False,
-        "hovertext": [*map(label, beta.index)],
-        "hoverinfo": "text",
-    }
-    return figure(
-        [bars],
-        height=24 * len(beta) + 12,
-        margin={"l": 4, "r": 36, "t": 4, "b": 4},
-        xaxis={"range": [0, 1], "visible": False, "fixedrange": True},
-        yaxis=rows_axis([label(name, 26) for name in beta.index]),
-    )
+def beta_bars(beta: pd.Series) -> str:
+    """One user's β as HTML, in the intents' own order."""
+    bars = [
+        Bar(name, 0.0, share, palette.intent_colour(name), f"{share:.0%}") for name, share in beta.items()
+    ]
+    return bar_rows(bars, reach=1.0)
 
 
 def alpha_heatmap(intents: Intents) -> go.Figure:
@@ -82,7 +68,7 @@ def beta_across_users(intents: Intents) -> go.Figure:
 
 
 def intent_table(intents: Intents) -> pd.DataFrame:
-    """intent, mean (β), leads (the share of users whose largest β it is), and the user who leans on it most."""
+    """intent, mean (β), leads (the share of users whose largest β it is), and its strongest user."""
     beta = intents.beta.to_numpy()
     return pd.DataFrame(
         {

@@ -13,7 +13,7 @@ _SWEEPS = 3
 
 @dataclass(eq=False)
 class Slot:
-    """A node's place, or a lane: room kept for an edge that passes this column, so that it crosses no node."""
+    """A node's place, or a lane: room for an edge that passes this column, so that it crosses no node."""
 
     column: int
     node: Node | None

@@ -74,7 +74,7 @@ function showNetwork(root, drawing) {
       };
       const passing = lanes.has(edge.to); // the label then goes in the lane, where there is room
       edges.push({ ...styled, from: edge.from + ">", to: edge.to + "<", label: passing ? "" : edge.label });
-      if (passing) edges.push({ ...styled, from: edge.to + "<", to: edge.to + ">", arrows: "", smooth: false });
+      if (passing) edges.push({ ...styled, from: edge.to + "<", to: edge.to + ">", smooth: false });
     }
 
     const height = Math.ceil((drawing.height + 4) * scale);

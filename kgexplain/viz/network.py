@@ -26,7 +26,7 @@ EDGES = {  # kind -> legend, colour, dashes
     "together": ("Liked together", palette.kind_colour("together"), [9, 5]),
     "evidence": ("Evidence, not part of the score", palette.GREY, [3, 4]),
 }
-_THINNEST, _THICKEST = 1.0, 9.0
+_THINNEST, _THICKEST = 1.2, 9.0
 _OPTIONS = {
     "physics": False,
     "nodes": {"fixed": True, "borderWidth": 1.5, "margin": 6, "chosen": False},
@@ -62,10 +62,10 @@ def path_network(
 
     heaviest = max((abs(link.weight) for link in layers.links), default=0.0) or 1.0
     for link in layers.links:
-        segments = list(pairwise(link.route))
-        for number, (left, right) in enumerate(segments):
-            style = _style(link, heaviest, first=number == 0, last=number == len(segments) - 1)
+        style = _style(link, heaviest)
+        for left, right in pairwise(link.route):
             network.add_edge(ids[left], ids[right], **style)
+            style["label"] = ""
 
     node_kinds = {"user"} | {node.kind for path in paths for node in path.nodes}
     legend = [{"text": text, "colour": c} for kind, (text, c) in NODES.items() if kind in node_kinds] + [
@@ -97,24 +97,21 @@ def asset(name: str) -> str:
     return (files("kgexplain.viz") / name).read_text("utf-8")
 
 
-def _style(link: Link, heaviest: float, first: bool, last: bool) -> dict[str, Any]:
+def _style(link: Link, heaviest: float) -> dict[str, Any]:
     _, colour, dashes = EDGES[link.kind]
-    relations = list(link.relations) or ["liked together"]
+    relations = ", ".join(link.relations) or "liked together"
+    # Arrows go in the label: on a wide line, an arrowhead would hide its neighbours.
+    lines = [
+        f"{shorten(name, 18)} →" if forward else f"← {shorten(name, 18)}"
+        for name, forward in link.relations.items()
+    ]
     evidence = link.kind == "evidence"
     amount = f"support {link.weight:.2f}; adds nothing to the score" if evidence else signed(link.weight)
-    width = 1.5 if evidence else _THINNEST + (_THICKEST - _THINNEST) * abs(link.weight) / heaviest
-    head = {"enabled": True, "scaleFactor": 0.45}
-    arrows = {  # each points from head to tail, as the fact is stored
-        "to": head if last and True in link.relations.values() else False,
-        "from": head if first and False in link.relations.values() else False,
-    }
     return {
-        "label": "\n".join(shorten(name, 20) for name in relations[:2]) + " …" * (len(relations) > 2)
-        if first
-        else "",
-        "title": f"{', '.join(relations)}: {amount}",
+        "label": "\n".join(lines[:2]) + " …" * (len(lines) > 2) or relations,
+        "title": f"{relations}: {amount}",
         "color": colour,
         "dashes": dashes or False,
-        "width": width,
-        "arrows": arrows,
+        "width": 1.5 if evidence else _THINNEST + (_THICKEST - _THINNEST) * abs(link.weight) / heaviest,
+        "arrows": "",
     }

@@ -6,12 +6,13 @@ import pandas as pd
 
 from kgexplain.explain.result import Explanation, Path
 from kgexplain.viz.figure import signed
+from kgexplain.viz.markup import text_table
 
 _KINDS = {"graph": "Graph path", "together": "Liked together", "evidence": "Evidence"}
 _MINOR = 0.25  # of the parts' total size
 EVIDENCE = (
-    "These paths are evidence, not reasons: no path enters this model's score. They are the links in the graph "
-    "that agree best with what it learned."
+    "These paths are evidence, not reasons: no path enters this model's score. They are the links in the "
+    "graph that agree best with what it learned."
 )
 
 
@@ -19,14 +20,14 @@ def is_evidence(paths: Sequence[Path]) -> bool:
     return any(path.kind == "evidence" for path in paths)
 
 
-def path_table(paths: Sequence[Path]) -> pd.DataFrame:
-    """kind, path, and amount: the contribution or, for evidence, the support."""
-    rows = [(_KINDS[p.kind], p.text, p.value if p.support is None else p.support) for p in paths]
-    return pd.DataFrame(rows, columns=["kind", "path", "amount"])
-
-
-def amount_heading(paths: Sequence[Path]) -> str:
-    return "Support" if is_evidence(paths) else "Contribution"
+def path_table(paths: Sequence[Path]) -> str:
+    """HTML with each path's contribution or, for evidence, its support."""
+    rows = [
+        (signed(path.value) if path.support is None else f"{path.support:.2f}", path.text, _KINDS[path.kind])
+        for path in paths
+    ]
+    columns = {"amount": "Support" if is_evidence(paths) else "Contribution", "path": "Path", "kind": "Kind"}
+    return text_table(pd.DataFrame(rows, columns=list(columns), dtype=object), columns, numbers=["amount"])
 
 
 def caveat(explanations: Sequence[Explanation]) -> str | None:
@@ -37,9 +38,9 @@ def caveat(explanations: Sequence[Explanation]) -> str | None:
     carried, whole = sum(size for kind, size in sizes if kind in _KINDS), sum(size for _, size in sizes)
     if not carried or carried >= _MINOR * whole:
         return None
-    share = f"{carried / whole:.0%}" if carried / whole >= 0.01 else "under 1%"
+    share = f"only {carried / whole:.0%}" if carried / whole >= 0.01 else "under 1%"
     scores = "this score" if len(explanations) == 1 else "these scores"
-    return f"All paths together carry only {share} of {scores}. The rest is learned vectors that no path explains."
+    return f"All paths together carry {share} of {scores}. The rest is learned vectors that no path explains."
 
 
 def how_to_read(explanation: Explanation, paths: Sequence[Path]) -> str:

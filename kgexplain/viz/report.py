@@ -1,15 +1,12 @@
 """An explanation as one HTML file that needs no network."""
 
 import html
-from collections.abc import Sequence
-from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from kgexplain.explain.result import Explanation, Part
+from kgexplain.explain.result import Explanation
 from kgexplain.explain.sentence import user_label
-from kgexplain.viz import network, palette, paths, waterfall
-from kgexplain.viz.figure import signed
+from kgexplain.viz import network, paths, waterfall
 
 _NOTEBOOK_HEIGHT = 760
 
@@ -26,18 +23,19 @@ def explanation_html(explanation: Explanation, intents_verdict: str | None = Non
     return template.render(
         explanation=explanation,
         who="a new visitor" if explanation.user is None else user_label(explanation.user),
-        splits={
-            title: _bars(parts, explanation.score) for title, parts in waterfall.splits(explanation).items()
+        waterfalls={
+            title: waterfall.waterfall(parts, explanation.score)
+            for title, parts in waterfall.splits(explanation).items()
         },
+        adds_up=waterfall.ADDS_UP,
         intents_verdict=intents_verdict,
         caveat=paths.caveat([explanation]),
         how_to_read=paths.how_to_read(explanation, shown),
-        amount_heading=paths.amount_heading(shown),
-        paths=[(kind, text, signed(amount)) for kind, text, amount in paths.path_table(shown).to_numpy()],
+        path_table=paths.path_table(shown),
         drawing=network.path_network(explanation.user, shown) if shown else None,
         library=(network.library_folder() / network.LIBRARY).read_text("utf-8") if shown else "",
         script=network.asset("network.js"),
-        style=network.asset("network.css"),
+        style=network.asset("network.css") + network.asset("markup.css"),
     )
 
 
@@ -47,25 +45,3 @@ def notebook_html(explanation: Explanation) -> str:
         f'<iframe srcdoc="{html.escape(explanation_html(explanation))}" sandbox="allow-scripts" '
         f'title="Explanation" style="width: 100%; height: {_NOTEBOOK_HEIGHT}px; border: 0"></iframe>'
     )
-
-
-def _bars(parts: Sequence[Part], score: float) -> list[dict[str, Any]]:
-    """A waterfall for CSS to draw, with places in percent. Plotly would add 5 MB to the file."""
-    edges = waterfall.starts(parts)
-    low, span = min(edges), (max(edges) - min(edges)) or 1.0
-    rows = [
-        (p.label, start, p.value, waterfall.part_colour(p)) for p, start in zip(parts, edges, strict=False)
-    ]
-    rows.append(("Score", 0.0, score, palette.PINK))
-    largest = max(abs(value) for _, _, value, _ in rows)
-    return [
-        {
-            "label": name,
-            "amount": signed(value, largest),
-            "left": round(100 * (min(start, start + value) - low) / span, 2),
-            "width": round(100 * abs(value) / span, 2),
-            "colour": colour,
-            "lowers": value < 0,
-        }
-        for name, start, value, colour in rows
-    ]

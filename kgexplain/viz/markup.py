@@ -1,0 +1,47 @@
+"""Bars and short tables as plain HTML, styled by markup.css.
+
+They are redrawn on every click, where a Plotly figure would take a third of the time allowed, and they go
+into the offline report, where Plotly would add 5 MB. Long names wrap.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from typing import NamedTuple
+
+import pandas as pd
+
+
+class Bar(NamedTuple):
+    label: str
+    start: float
+    length: float  # a negative bar runs to the left, and is hatched
+    colour: str
+    amount: str
+
+
+def bar_rows(bars: Sequence[Bar], reach: float = 0.0, totalled: bool = False) -> str:
+    """Bars on one scale, which takes in 0 and `reach`. If `totalled`, the last is set off as a total."""
+    ends = [0.0, reach, *(end for bar in bars for end in (bar.start, bar.start + bar.length))]
+    low, span = min(ends), (max(ends) - min(ends)) or 1.0
+    rows = "".join(
+        f'<tr><td>{escape(bar.label)}</td><td class="kg-track">'
+        f'<div class="kg-bar{" kg-lowers" * (bar.length < 0)}" style="background-color: {bar.colour}; '
+        f"margin-left: {(bar.start + min(bar.length, 0) - low) / span:.2%}; "
+        f'width: {abs(bar.length) / span:.2%}"></div></td><td class="kg-number">{bar.amount}</td></tr>'
+        for bar in bars
+    )
+    return (
+        f'<table class="kg-bars{" kg-totalled" * totalled}" style="--zero: {-low / span:.2%}">{rows}</table>'
+    )
+
+
+def text_table(rows: pd.DataFrame, columns: Mapping[str, str], numbers: Sequence[str] = ()) -> str:
+    """These columns under these headings. The `numbers` columns align right."""
+
+    def row(tag: str, cells: Iterable[object]) -> str:
+        texts = ("" if pd.isna(cell) else escape(str(cell)) for cell in cells)
+        styles = (' class="kg-number"' * (column in numbers) for column in columns)
+        return "".join(f"<{tag}{style}>{text}</{tag}>" for style, text in zip(styles, texts, strict=True))
+
+    body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in rows[list(columns)].astype(object).to_numpy())
+    return f'<table class="kg-table"><tr>{row("th", columns.values())}</tr>{body}</table>'
