@@ -82,7 +82,9 @@ def info(name: Annotated[str, Argument(help="A dataset.")], as_json: Json = Fals
     from kgexplain.data.store import dataset_info
 
     found = dataset_info(name)
-    notes = {key: found.notes[key] for key in ("about", "credit", "terms") if key in found.notes}
+    notes: dict[str, object] = {
+        key: found.notes[key] for key in ("about", "credit", "terms") if key in found.notes
+    }
     details = {"path": str(found.path), "created": found.created, **notes}
     text = "\n".join(
         [str(found.report), "", *(f"{key.capitalize()}: {value}" for key, value in details.items())]
@@ -109,7 +111,7 @@ def fetch(
 
 
 def _column_choices(flags: list[str]) -> dict[str, str]:
-    choices = {}
+    choices: dict[str, str] = {}
     for flag in flags:
         role, equals, column = flag.partition("=")
         if not equals:

@@ -69,6 +69,11 @@ def _make_values(stage: Stage, cells: Cells) -> str:
 
     if cells.name.endswith("_seq") and not share("contains(value, '|') OR contains(value, ',')"):
         return _split(stage, " ")
+    if share("lower(value) IN ('0', '1', 'true', 'false', 'yes', 'no')") == 1:
+        stage.con.execute("""
+            DELETE FROM cells WHERE lower(value) NOT IN ('1', 'true', 'yes');
+            UPDATE cells SET value = 'yes'""")
+        return "a flag, kept where it is set"
     if (date := _date(cells, share)) and share(f"{date} IS NOT NULL") >= _MOSTLY:
         years = scalar(stage.con, f"SELECT count(DISTINCT year({date})) FROM cells")
         return "dates " + _bin(stage, f"strftime({date}, '{'%Y' if years >= 3 else '%Y-%m'}')", "{}")
@@ -103,17 +108,18 @@ def _date(cells: Cells, share: Share) -> str | None:
 
 def _is_quantity(stage: Stage, cells: Cells, share: Share) -> bool:
     """Digits in one unit, which are not codes such as 007, a barcode or a row number."""
-    units, counter = scalar(
+    units, codes = scalar(
         stage.con,
         r"""SELECT (count(DISTINCT nullif(regexp_extract(value, '[0-9]\s(\pL+)$', 1), '')),
-            count(DISTINCT value) = count(*) AND min(try_cast(value AS BIGINT)) IN (0, 1)
-                AND max(try_cast(value AS BIGINT)) <= count(*) AND NOT bool_or(contains(value, '.')))
+            count(DISTINCT value) = count(*) AND bool_and(regexp_full_match(value, '[0-9]+'))
+                AND (max(try_cast(value AS BIGINT)) <= count(*) OR min(length(value)) = max(length(value))
+                    AND min(length(value)) >= 6))
         FROM cells""",
     )
     return (
         share(r"regexp_matches(value, '^[^\pL]*\pN[^\pL]*(\s\pL+|[eE][-+]?[0-9]+)?$')") >= _MOSTLY
         and units <= 1
-        and not (counter or _CODE_NAME.search(untyped(cells.name)))
+        and not (codes or _CODE_NAME.search(untyped(cells.name)))
         and not share("regexp_full_match(value, '0[0-9]+')")
         and share("regexp_full_match(value, '[0-9]{11,}')") < _MOSTLY
     )
@@ -205,9 +211,7 @@ def _add_facts(stage: Stage, relation: str) -> int:
     """Values that differ only in letter case, width or a final point take their commonest spelling."""
     return scalar(
         stage.con,
-        f"""INSERT INTO item_facts SELECT DISTINCT item, {literal(relation)},
-            CASE WHEN folded IN ('true', 'false', 'yes', 'no') THEN folded ELSE spelling END
-        FROM cells JOIN (
+        f"""INSERT INTO item_facts SELECT DISTINCT item, {literal(relation)}, spelling FROM cells JOIN (
             SELECT {_FOLDED} AS folded, first(value ORDER BY uses DESC, value) AS spelling
             FROM (SELECT value, count(*) AS uses FROM cells GROUP BY value) GROUP BY folded
         ) ON folded = {_FOLDED}""",

@@ -79,7 +79,7 @@ def column_choices(columns: Mapping[str, Any]) -> tuple[dict[str, dict[str, Any]
         if role not in roles:
             known = f"Roles are {', '.join(roles)}" if roles else f"Tables are {', '.join(KINDS)}"
             raise KgexplainError(f"A column cannot be mapped to {key!r}. {known}.")
-        (strict.setdefault(kind, {}) if kind else loose)[role] = choice
+        (strict.setdefault(kind, {}) if kind else loose)[role] = "" if choice is None else str(choice)
     return strict, loose
 
 

@@ -94,7 +94,8 @@ class ImportReport:
             "item_columns": ItemColumn,
             "samples": Sample,
         }
-        return cls(**stored | {key: [kind(**row) for row in stored[key]] for key, kind in records.items()})
+        lists: dict[str, Any] = {key: [kind(**row) for row in stored[key]] for key, kind in records.items()}
+        return cls(**stored | lists)
 
     def __str__(self) -> str:
         sections = {

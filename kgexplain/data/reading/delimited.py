@@ -22,9 +22,29 @@ def read_delimited(file: TextFile, separator: str | None = None) -> Table:
 
     def blocks() -> Iterator[Block]:
         for first_line, text, done in file.chunks(open_quote):
-            yield Block(*_split(text, mark, first_line), done)
+            block = Block(*_split(text, mark, first_line), done)
+            if len(block.lines) < text.count("\n") and (line := _swallowing_line(block, mark)):
+                warning = (
+                    f"{file.label}, line {line}: a quoted cell runs on over lines that look like rows. "
+                    "If they are rows, remove the stray quote and import again."
+                )
+                table.warnings += [] if warning in table.warnings else [warning]
+            yield block
 
-    return Table(file.label, f"{file.encoding} text split at {_SEPARATORS[mark]}", blocks, separator=mark)
+    table = Table(file.label, f"{file.encoding} text split at {_SEPARATORS[mark]}", blocks, separator=mark)
+    return table
+
+
+def _swallowing_line(block: Block, separator: str) -> int | None:
+    """The first row with a cell whose last line holds just the separators that a row would have up to it."""
+    values, offsets = block.cells.values, block.cells.offsets.to_numpy()
+    for index in np.flatnonzero(pc.match_substring(values, "\n")):
+        row, text = np.searchsorted(offsets, index, "right") - 1, values[index].as_py()
+        first, *_, last = text.split("\n")
+        before, after = index - offsets[row], offsets[row + 1] - index - 1
+        if separator in text and (first.count(separator), last.count(separator)) == (after, before):
+            return int(block.lines[row])
+    return None
 
 
 def _choose_separator(text: str) -> str:
@@ -46,7 +66,9 @@ def _split(text: str, separator: str, first_line: int) -> tuple[np.ndarray, pa.L
     text = _unquote(text, separator) if '"' in text else text
     rows = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").values
     lines = np.arange(first_line, first_line + len(rows), dtype=np.int32)
-    cells = pc.split_pattern(pc.utf8_trim(rows, " ") if separator == " " else rows, separator)
+    if separator == " ":
+        rows = pc.replace_substring_regex(pc.utf8_trim(rows, " "), "  +", " ")
+    cells = pc.split_pattern(rows, separator)
     if _BREAK in text or _SEPARATOR in text:
         breaks = pc.count_substring(rows, _BREAK).to_numpy()
         lines += np.cumsum(breaks, dtype=np.int32) - breaks

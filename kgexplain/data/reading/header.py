@@ -49,13 +49,12 @@ def guess_header(table: Table, kind: str, choices: Choices, hints: Choices | Non
     limits.check(table.label, "columns", max(len(cells) for _, cells in table.sample), limits.COLUMNS)
     width = Counter(len(cells) for _, cells in table.sample).most_common(1)[0][0]
     rows = table.sample[:_HEADER_WITHIN]
-    # The header is the row that names the most roles. Titles and export details may stand above it.
-    named = [
-        assign(line, cells) for line, cells in rows if _names_roles(kind, cells, {**(hints or {}), **choices})
-    ]
-    if complete := [header for header in named if not header.problem]:
-        return max(complete, key=lambda header: (len(header.names) >= width, len(header.roles)))
     filled = Counter(sum(map(bool, cells)) for _, cells in table.sample).most_common(1)[0][0]
+    # The header is the first full row that names the roles. Titles and export details may stand above it.
+    chosen = {**(hints or {}), **choices}
+    named = [assign(line, cells) for line, cells in rows if _names_roles(kind, cells, chosen)]
+    if complete := [header for header in named if not header.problem and not _recurs(header, table)]:
+        return max(complete, key=lambda header: min(filled, sum(map(bool, dict(rows)[header.line]))))
     first = next(n for n, (_, cells) in enumerate(table.sample) if sum(map(bool, cells)) >= filled)
     line, cells = table.sample[first]
     if named and named[0].line <= line:
@@ -63,6 +62,8 @@ def guess_header(table: Table, kind: str, choices: Choices, hints: Choices | Non
     if not _is_data(cells, [row for _, row in table.sample[first + 1 :]], kind):
         return assign(line, cells)
     numbered = [f"column {n + 1}" for n in range(width)]
+    if (table.separator, kind, width) == ("::", "items", 3):
+        numbered[2] = "genres"  # MovieLens's movies.dat
     header = _assign(kind, 0, numbered, _usual_order(table, kind, width) | dict(choices), hints or {})
     if header.problem:
         flags = " ".join(f"--column {kind}.{role}={n + 1}" for n, role in enumerate(KINDS[kind][0]))
@@ -133,6 +134,13 @@ def _names_roles(kind: str, cells: list[str], chosen: Choices) -> bool:
     return any(plain(cell) in words for cell in cells) or any(
         candidates(kind, role, cells) for role in KINDS[kind][0] if not str(chosen.get(role)).isdecimal()
     )
+
+
+def _recurs(header: Header, table: Table) -> bool:
+    """Whether the supposed names are values of their columns, as `Book` is in a column of product types."""
+    row = dict(table.sample)[header.line]
+    others = [cells for _, cells in table.sample if cells != row and len(cells) == len(row)]
+    return all(any(cells[n] == row[n] for cells in others) for n in header.roles.values())
 
 
 def _is_data(row: list[str], below: list[list[str]], kind: str) -> bool:

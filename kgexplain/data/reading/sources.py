@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path, PurePosixPath
+from typing import TypeAlias
 
 import duckdb
 import pandas as pd
@@ -45,7 +46,7 @@ class TableIn:
     name: str
 
 
-Source = str | PathLike[str] | TableIn | pd.DataFrame | Table
+Source: TypeAlias = str | PathLike[str] | TableIn | pd.DataFrame | Table
 
 
 @contextmanager

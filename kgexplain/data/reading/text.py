@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from io import TextIOWrapper
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -28,7 +29,7 @@ class TextFile:
         """Yield (first line, text, share read). A chunk grows while its end matches `unfinished`."""
         line, size = 1, max(self.path.stat().st_size, 1)
         try:
-            with self.path.open(encoding=self.encoding) as file:
+            with self.path.open("rb") as raw, TextIOWrapper(raw, self.encoding) as file:
                 while text := file.read(_CHUNK):
                     for _ in range(1000):
                         text += (rest := file.readline(limits.LINE_CHARACTERS + 1))
@@ -36,7 +37,7 @@ class TextFile:
                         if not (rest and unfinished and unfinished.search(text, max(len(text) - 2**16, 0))):
                             break
                     # Joined files have byte-order marks in the middle; fixed-width exports leave NULs.
-                    yield line, text.replace("\ufeff", "").replace("\0", ""), file.buffer.tell() / size
+                    yield line, text.replace("\ufeff", "").replace("\0", ""), raw.tell() / size
                     line += text.count("\n")
                     limits.check(self.label, "rows", line, limits.ROWS)
         except (UnicodeError, LookupError) as error:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,7 +13,8 @@ import pyarrow.parquet as pq
 
 from kgexplain.data import limits
 from kgexplain.data.reading.table import Block, Table, cell_text
-from kgexplain.data.sql import Connection, connect, identifier, literal, scalar
+from kgexplain.data.sql import Connection, connect, first_line, identifier, literal, scalar
+from kgexplain.errors import KgexplainError
 
 _BATCH_CELLS = 1_000_000
 
@@ -35,8 +37,12 @@ def read_frame(frame: pd.DataFrame, label: str) -> Table:
         frame = frame.reset_index(allow_duplicates=True)  # ids often stand in a named index
 
     def convert(cells: pd.Series) -> pa.Array:
-        if cells.dtype == object:  # may mix numbers, text and lists
-            return pa.array(map(cell_text, cells.where(cells.notna(), None)), pa.string())
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            codes = cells.cat.codes.to_numpy()
+            return convert(cells.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
+        if cells.dtype.kind not in "biufM" and not isinstance(cells.dtype, pd.StringDtype):
+            mixed = cells.astype(object).where(cells.notna(), None)  # numbers, text, lists or anything else
+            return pa.array(map(cell_text, mixed), pa.string())
         array = pa.array(cells)
         return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
@@ -75,7 +81,11 @@ def read_database_table(path: Path, name: str, label: str) -> Table:
 def _database(path: Path) -> Iterator[Connection]:
     """Read-only, and without file access: a view in an uploaded file must not read the server's files."""
     with connect() as con:
-        con.execute(f"ATTACH {literal(path)} AS source (TYPE duckdb, READ_ONLY)")
+        try:
+            con.execute(f"ATTACH {literal(path)} AS source (TYPE duckdb, READ_ONLY)")
+        except duckdb.Error as error:
+            advice = "If a program or notebook has it open for writing, close that connection."
+            raise KgexplainError(f"Could not open {path.name}: {first_line(error)}. {advice}") from error
         con.execute("USE source; SET enable_external_access = false")
         yield con
 

@@ -14,12 +14,19 @@ def sheet_names(path: Path, label: str) -> list[str]:
     """The sheets that hold anything."""
     _check_size(path, label)
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-        return [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
+        return [
+            name for name in book.sheet_names if book.get_sheet_by_name(name, load_merged_cells=False).height
+        ]
 
 
 def read_sheet(path: Path, name: str, label: str) -> Table:
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        rows = sheet.to_python(skip_empty_area=False)
+        # A cell merged down several rows, such as a customer beside their orders, holds for each of them.
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+            for row in rows[top + 1 : bottom + 1]:
+                row[column : column + 1] = rows[top][column : column + 1]
     block = Block.of(list(range(1, len(rows) + 1)), [list(map(cell_text, row)) for row in rows])
     return Table(label, "xlsx", lambda: iter([block]))
 

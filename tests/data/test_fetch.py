@@ -1,0 +1,71 @@
+import hashlib
+import threading
+from dataclasses import replace
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+
+from kgexplain.data import fetch as public
+from kgexplain.data.store import list_datasets, load_dataset
+from kgexplain.errors import KgexplainError
+
+NAME = "movielens-100k"
+FILES = {
+    "ml-100k.inter": "user\titem\trating\ttimestamp\n1\t1\t5\t9\n1\t2\t4\t8\n2\t3\t1\t7\n",
+    "ml-100k.item": "item\ttitle\tyear\tclass\n1\tFirst\t1995\tA\n2\tSecond\tV\tB\n3\tThird\t1990\tC\n",
+    "auxiliary.txt": "\ufeffid:1|genre:Drama,War|director: Ann Lee|Actors:N/A,\n"
+    "id:2:genre:War|actors:Bo: Jr\n",
+}
+
+
+@pytest.fixture
+def server(write, tmp_path, monkeypatch):
+    """Made-up files in the form of the real ones, served on loopback as the only public dataset."""
+    sums = {name: hashlib.sha256(write(f"site/{name}", text).read_bytes()) for name, text in FILES.items()}
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
+    ) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        files = {f"http://127.0.0.1:{server.server_port}/{name}": s.hexdigest() for name, s in sums.items()}
+        monkeypatch.setattr(public, "SOURCES", {NAME: replace(public.SOURCES[NAME], files=files)})
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server
+        server.shutdown()
+
+
+def go_offline(server):
+    server.shutdown()
+    server.server_close()
+
+
+def test_fetch_downloads_once_and_imports_with_credit(server):
+    steps = []
+    report = public.fetch(NAME, progress=lambda done, _: steps.append(done))
+    assert steps == sorted(steps) and steps[-1] == 1
+    data = load_dataset(NAME)
+    assert data.entities.names.tolist() == ["First (1995)", "Second", "Ann Lee", "Bo: Jr", "Drama", "War"]
+    assert (data.counts["interactions"], data.counts["triples"]) == (2, 5)
+    assert "GroupLens" in data.notes["credit"] and data.notes["terms"]
+    go_offline(server)
+    assert public.fetch(NAME).fingerprint == report.fingerprint
+
+
+def test_offline_the_message_points_to_a_folder_and_that_works(server, tmp_path):
+    go_offline(server)
+    with pytest.raises(KgexplainError, match=r"(?s)offline.*--from FOLDER.*auxiliary\.txt"):
+        public.fetch(NAME)
+    with pytest.raises(KgexplainError, match=r"no ml-100k\.inter in"):
+        public.fetch(NAME, tmp_path)
+    assert public.fetch(NAME, tmp_path / "site").counts["items"] == 2
+
+
+def test_a_changed_or_missing_file_imports_nothing(server, write, workspace):
+    changed = write("site/ml-100k.item", "something else")
+    with pytest.raises(KgexplainError, match=r"ml-100k\.item .* not the expected file"):
+        public.fetch(NAME)
+    changed.unlink()
+    with pytest.raises(KgexplainError, match="answered 404"):
+        public.fetch(NAME)
+    assert not list_datasets()
+    assert [path.name for path in workspace.glob("downloads/*/*")] == ["ml-100k.inter"]
