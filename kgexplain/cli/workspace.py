@@ -1,7 +1,7 @@
 """`list` and `delete`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,7 +16,7 @@ def list_(as_json: Json = False) -> None:
     from kgexplain.workspace import home
 
     datasets = [{"name": info.name} | info.counts for info in list_datasets()]
-    runs = [
+    runs: list[dict[str, Any]] = [
         {key: getattr(info, key) for key in ("name", "model", "dataset", "metrics")} for info in list_runs()
     ]
     unreadable = [*broken_datasets().values(), *broken_runs().values()]

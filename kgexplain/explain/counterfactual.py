@@ -31,7 +31,8 @@ def counterfactual(
         return None
     by_history = Reasons.of(model, profile, index, longest=2).split.by_history
     assert by_history is not None
-    candidates, removed = history[np.argsort(-by_history, kind="stable")[:_CANDIDATES]].tolist(), []
+    candidates = history[np.argsort(-by_history, kind="stable")[:_CANDIDATES]].tolist()
+    removed: list[int] = []
     while candidates and len(removed) < min(LARGEST, len(history) - (user is None)):
         tried = candidates[:_TRIED] if removed else candidates
         left = margins(model, profile, index, k, [[*removed, one] for one in tried])

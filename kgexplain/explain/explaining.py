@@ -40,7 +40,7 @@ def explain(
 
     liked = data.items.ids[reasons.history], data.items.names[reasons.history]
     named = intent_names(intent_model(run.model)) if has_intents(run.model) else []
-    facts: tuple = [], []
+    facts: tuple[np.ndarray | list, list] = [], []
     if graph is not None and split.by_fact is not None:
         facts = (
             graph.node_ids[graph.target[graph.edges_of(index)]],

@@ -56,7 +56,7 @@ def has_intents(model: Model) -> bool:
 def intent_model(model: Model) -> KGIN:
     if not (isinstance(model, KGIN) and has_intents(model)):
         raise UnsupportedError(
-            f"This {model.name} run has no intents. They come from kgin-grounded or kgin, on data with a graph."
+            f"This {model.name} run has no intents. They need kgin-grounded or kgin, and a graph."
         )
     return model
 

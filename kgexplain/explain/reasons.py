@@ -79,7 +79,8 @@ class Reasons:
         assert graph is not None
         edge = graph.starts[self.item] + row
         inverse, relation = divmod(graph.relation[edge], graph.n_relations)
-        return f"{self.data.relations.names[relation]}{' (inverse)' * inverse}: {graph.node_names[graph.target[edge]]}"
+        name = self.data.relations.names[relation] + " (inverse)" * inverse
+        return f"{name}: {graph.node_names[graph.target[edge]]}"
 
     def sources_of_fact(self, row: int) -> list[str]:
         """The names of the history items whose paths through this fact raise the score, largest first."""

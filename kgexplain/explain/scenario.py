@@ -32,20 +32,16 @@ def profile_of(run: TrainedRun, user: object | None, **edits: Unpack[Edits]) -> 
     edited = bool(user is None or len(removed) or len(added))
     if edited and not run.model.reads_history:
         raise UnsupportedError(
-            f"{run.info.model} cannot respond to another history: its scores are fixed by training and do not "
-            "read the user's items. Use a kgin-grounded, kgin or ease run."
+            f"{run.info.model} cannot respond to another history: its scores are fixed by training and "
+            "do not read the user's items. Use a kgin-grounded, kgin or ease run."
         )
     if user is None and not len(added):
         raise KgexplainError("A new visitor needs at least one item.")
     for item in np.setdiff1d(removed, np.concatenate([seen, added, data.test[rows].indices]))[:1]:
         raise KgexplainError(f"Item {data.items.ids[item]!r} is not in the history of user {str(user)!r}.")
-    history, excluded = (
-        np.setdiff1d(np.concatenate([history, added]), removed),
-        np.concatenate([seen, added, removed]),
-    )
-    return Profiles(
-        np.array([index]), *(item_rows([row], len(data.items)) for row in (history, excluded)), edited, beta
-    )
+    edited_history = item_rows([np.setdiff1d(np.concatenate([history, added]), removed)], len(data.items))
+    excluded = item_rows([np.concatenate([seen, added, removed])], len(data.items))
+    return Profiles(np.array([index]), edited_history, excluded, edited, beta)
 
 
 def _as_list(ids: Sequence[object] | None) -> Sequence[object]:

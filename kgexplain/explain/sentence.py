@@ -17,8 +17,9 @@ def sentence(reasons: Reasons, user: str | None, rank: int | None) -> str:
         return f"{opening} Its whole score is its popularity."
     if reasons.split.is_evidence:
         return (
-            f"{opening} MKR's score is {totals['item']:+.2f} from the item's own vector, {totals['entity']:+.2f} "
-            f"from its entity and {totals['bias']:+.2f} from biases. No path enters it."
+            f"{opening} MKR's score is {totals['item']:+.2f} from the item's own vector, "
+            f"{totals['entity']:+.2f} from its entity and {totals['bias']:+.2f} from biases. "
+            "No path enters it."
         )
     amounts = {
         "graph": totals.get("graph", 0.0),

@@ -1,7 +1,5 @@
 """The two baselines that a graph model has to beat."""
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
@@ -30,7 +28,7 @@ class EASEConfig(Config):
 class EASE(Model):
     name = "ease"
     summary = "Baseline: items liked together, with no graph."
-    config_type: Any = EASEConfig
+    config_type = EASEConfig
     reads_graph = False
 
     def __init__(self, data: Dataset, config: EASEConfig, rng: np.random.Generator) -> None:

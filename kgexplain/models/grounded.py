@@ -1,7 +1,6 @@
 """Grounded KGIN, this project's extension: intents weight real paths, and those paths are the score."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 import torch
@@ -44,7 +43,7 @@ class GroundedKGIN(KGIN):
 
     name = "kgin-grounded"
     summary = "KGIN whose intents weight real graph paths, plus items liked together."
-    config_type: Any = GroundedConfig
+    config_type = GroundedConfig
     config: GroundedConfig
     mixture: Tensor  # k, g, c
 

@@ -27,7 +27,7 @@ def kernel(signature: str, parallel: bool = True) -> Callable[[Callable[..., Any
         signature = signature.replace(short, full)
 
     def compile_(function: Callable[..., Any]) -> Callable[..., Any]:
-        compiled = numba.njit(
+        compiled = numba.njit(  # type: ignore[call-overload]
             f"({signature},)",
             cache=True,
             nogil=True,
@@ -55,7 +55,7 @@ def balanced_parts(starts: np.ndarray) -> np.ndarray:
 
 
 @numba.njit(inline="always")
-def scramble(state: int) -> np.uint64:
+def scramble(state: int | np.int64) -> np.uint64:
     """SplitMix64's output function: 64 well-mixed bits from a counter."""
     bits = np.uint64(state) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

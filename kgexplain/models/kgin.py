@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -65,7 +65,7 @@ class UserPass:
 class KGIN(Model):
     name = "kgin"
     summary = "KGIN as published: intents over relations, and messages along the graph."
-    config_type: Any = KGINConfig
+    config_type: ClassVar[type[KGINConfig]] = KGINConfig
     config: KGINConfig
     frozen: Frozen
 

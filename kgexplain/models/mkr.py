@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, cast
 
 import numpy as np
 import torch
@@ -44,7 +44,7 @@ class Frozen:
 class MKR(Model):
     name = "mkr"
     summary = "MKR: recommendation and graph embedding, trained in turn on shared layers."
-    config_type: Any = MKRConfig
+    config_type = MKRConfig
     config: MKRConfig
     reads_history = False
     gives_logits = True
@@ -89,11 +89,11 @@ class MKR(Model):
         v[0] = self.items[item]
         e[1 if entities[0] < len(self.data.entities) else 2] = self.entities[torch.tensor(entities)]
         for unit in self.units if self.config.sharing else ():
-            v, e = unit.split(v, e)
+            v, e = cast(CrossCompress, unit).split(v, e)
         return v.mean(1)
 
     def predicted_tails(self, heads: np.ndarray, relations: np.ndarray) -> Tensor:
-        """[n, d]: t̂ = M^K([h_L; r_L]), with h_L the mean of the units' entity output over the head's items."""
+        """[n, d]: t̂ = M^K([h_L; r_L]), with h_L the units' mean entity output over the head's items."""
         distinct, position = np.unique(heads, return_inverse=True)
         pairs = self._items_of[distinct].tocoo()
         head_vectors = self._mean(self._cross(pairs.col, distinct[pairs.row])[1], pairs.row, len(distinct))

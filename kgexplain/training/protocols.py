@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -67,7 +67,7 @@ class RankingProtocol:
         totals, weights = np.zeros(len(weights)), weights.astype(np.float32)
         for rows, block in blocks(self.validation.profiles):
             values = terms(block)
-            even = sum(weight * term for weight, term in zip(weights.mean(0), values, strict=True))
+            even = reduce(np.add, map(np.multiply, weights.mean(0), values))
             tops = [top_k(term.copy(), block.excluded, _MIXTURE_CANDIDATES)[0] for term in (*values, even)]
             shortlist = np.sort(np.concatenate(tops, 1), 1)
             unusable = csr_array((shortlist < 0) | (np.diff(shortlist, prepend=-1) == 0))

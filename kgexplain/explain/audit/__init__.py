@@ -30,7 +30,7 @@ _MOST_USERS = 20_000
 
 @dataclass(frozen=True)
 class Audit:
-    """Findings by key: intents, faithfulness, paths, planted; and, after retraining, graph, relations, seeds."""
+    """Findings by key: intents, faithfulness, paths, planted and, once complete, graph, relations, seeds."""
 
     findings: dict[str, Finding]
 

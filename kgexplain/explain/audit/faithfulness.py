@@ -64,10 +64,11 @@ def faithfulness(model: Model, cases: list[tuple[Profiles, Reasons]]) -> Finding
     }
     holds = lead["low"] > 0
     verdict = (
-        f"{'The explanations are faithful' if holds else 'The history items shown are not clearly what matters'}. "
-        f"Without its three highest-ranked history items, a recommendation leaves the top 10 in {dropped[0].mean():.0%} "
-        f"of cases; without three random ones in {dropped[1].mean():.0%}, and the three most popular in "
-        f"{dropped[2].mean():.0%}. Those three alone keep it there in {insertion[0, _HEADLINE].mean():.0%}."
+        f"{'The explanations are faithful' if holds else 'The explanations are not clearly faithful'}. "
+        "Without its three highest-ranked history items, a recommendation leaves the top 10 in "
+        f"{dropped[0].mean():.0%} of cases; without three random ones in {dropped[1].mean():.0%}, and "
+        f"without the three most popular in {dropped[2].mean():.0%}. The highest-ranked three alone keep it "
+        f"there in {insertion[0, _HEADLINE].mean():.0%}."
     )
     return Finding(question=question, holds=holds, verdict=verdict, evidence=evidence)
 
@@ -100,7 +101,7 @@ def path_quality(model: Model, cases: list[tuple[Profiles, Reasons]]) -> Finding
         evidence |= _graph_path_spread(model, [reasons for _, reasons in cases])
         verdict += (
             f" Graph paths alone carry {shares['graph'].mean():.0%}; {evidence['coverage']['mean']:.0%} of "
-            f"recommendations have one, and {evidence['through_hubs']['mean']:.0%} of their weight passes hubs."
+            f"recommendations have one, and hubs take {evidence['through_hubs']['mean']:.0%} of their weight."
         )
     opening = (
         "Paths decide the ranking." if holds else "The ranking rests mostly on learned vectors, not on paths."

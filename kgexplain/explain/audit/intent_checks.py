@@ -40,7 +40,8 @@ def intents_matter(model: Model, most_users: int) -> Finding:
     ]
     result = paired_gain(held_out.ndcg(own), np.mean([held_out.ndcg(lists) for lists in swapped], 0))
     changed = interval(1 - np.mean([overlap(own[:, :10], lists[:, :10]) for lists in swapped], 0))
-    figures = f"{describe_gain(result, 'when users get one another’s β')}, and {changed['mean']:.0%} of the top 10 changes."
+    figures = describe_gain(result, "when users get one another’s β")
+    figures += f", and {changed['mean']:.0%} of the top 10 changes."
     if result["clear"]:
         verdict = f"The intents matter. {figures}"
     else:
@@ -72,8 +73,8 @@ def intents_hold(model: Model, retrained: list[np.ndarray]) -> Finding:
         else "The intents do not tell users apart the same way across seeds."
     )
     verdict = (
-        f"{opening} {agreement['mean']:.0%} of users keep their leading relation under {len(others)} other seeds; "
-        f"chance gives {chance:.0%}."
+        f"{opening} {agreement['mean']:.0%} of users keep their leading relation under {len(others)} other "
+        f"seeds; chance gives {chance:.0%}."
     )
     return Finding(
         question=question, holds=holds, verdict=verdict, evidence={"agreement": agreement, "chance": chance}
@@ -99,8 +100,8 @@ def planted_motives(model: Model) -> Finding:
     }
     holds = recovered["mean"] >= _RECOVERED
     verdict = (
-        f"The planted motives are {'found' if holds else 'not reliably found'}: for {recovered['mean']:.0%} of "
-        "the simulated users, the relation with the most intent weight is the planted one."
+        f"The planted motives are {'found' if holds else 'not reliably found'}: for "
+        f"{recovered['mean']:.0%} of the simulated users, the planted relation has the most intent weight."
     )
     return Finding(
         question=question, holds=holds, verdict=verdict, evidence={"recovered": recovered, "table": table}
