@@ -41,16 +41,16 @@ def derived(entries: int = 16, spinner: str | None = None) -> Callable[[F], F]:
 
 def datasets() -> list[DatasetInfo]:
     """The readable datasets, as they are on disk now."""
-    return _survey(_dataset_files())[0]
+    return list(_survey(_stamps("datasets", "[!.]*"))[0])
 
 
 def broken_datasets() -> dict[str, str]:
-    return _survey(_dataset_files())[1]
+    return _survey(_stamps("datasets", "[!.]*"))[1]
 
 
 def runs() -> list[RunInfo]:
     """The readable runs, as they are on disk now."""
-    return run_store.list_runs()
+    return list(_runs(_stamps("checkpoints", f"[!.]*/{run_store.DESCRIPTION}", "[!.]*")))
 
 
 def dataset(name: str, fingerprint: str | None = None) -> Dataset:
@@ -85,10 +85,15 @@ def _survey(files: str) -> tuple[list[DatasetInfo], dict[str, str]]:
     return store.list_datasets(), store.broken_datasets()
 
 
-def _dataset_files() -> str:
-    """Text that changes whenever a dataset is written or removed."""
+@derived(entries=2)
+def _runs(files: str) -> list[RunInfo]:
+    return run_store.list_runs()
+
+
+def _stamps(folder: str, *patterns: str) -> str:
+    """Text that changes whenever one of these files of the workspace is written or removed."""
     stamps = []
-    for path in sorted(workspace.folder("datasets").glob("[!.]*")):
+    for path in sorted(path for pattern in patterns for path in workspace.folder(folder).glob(pattern)):
         try:
             stamps.append((str(path), (stat := path.stat()).st_mtime_ns, stat.st_size))
         except OSError:  # removed meanwhile

@@ -40,7 +40,10 @@ def render() -> None:
             raise UnsupportedError("This user has every item already, so nothing is left to recommend.")
         if url.get("item"):
             selection.known("item", subject.run.data.items, item)
-        frame.tabs(_questions(subject, item, k), "explain.tab")
+        questions = _questions(subject, item, k)
+        if st.session_state.pop(explain_tabs.SHOW_PATHS, False):
+            st.session_state["explain.tab"] = next(iter(questions))
+        frame.tabs(questions, "explain.tab")
 
 
 def _choose_subject() -> Subject | None:

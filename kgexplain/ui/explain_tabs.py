@@ -5,12 +5,14 @@ import streamlit as st
 
 from kgexplain.api import Run
 from kgexplain.explain.result import KINDS
-from kgexplain.ui import cache, frame, graph, pickers, widgets
+from kgexplain.ui import cache, frame, graph, pickers, url, widgets
 from kgexplain.ui.subject import Subject, popular_items
 from kgexplain.ui.text import count, md
 from kgexplain.viz import network, paths
 from kgexplain.viz.shares import parts_by_item
 from kgexplain.viz.waterfall import waterfall
+
+SHOW_PATHS = "explain.show_paths"  # asks the page to open its first tab
 
 
 @frame.fragment
@@ -40,7 +42,7 @@ def why_not(subject: Subject, item: str, k: int) -> None:
     left, right = st.columns(2)
     with left:
         asked = pickers.pick_one(
-            "Why not this item",
+            "Why, or why not",
             run.data.items,
             f"why_not.item{item}",
             value=item,
@@ -62,7 +64,12 @@ def why_not(subject: Subject, item: str, k: int) -> None:
         "Together they make the gap exactly.",
     )
     for column, side in zip(st.columns(2), (contrast.item, contrast.rival), strict=True):
-        column.container(border=True, height="stretch").markdown(md(side.sentence))
+        with column.container(border=True, height="stretch", vertical_alignment="distribute"):
+            st.markdown(md(side.sentence))
+            if st.button("Show its paths", key=f"why_not.open{side is contrast.item}"):
+                url.put(item=side.item)
+                st.session_state[SHOW_PATHS] = True
+                st.rerun()
 
 
 def mkr_view(subject: Subject, item: str, k: int) -> None:

@@ -35,14 +35,14 @@ def pick_one(
             on_pick(st.session_state[key])
 
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        labels, hint = _options(vocab, key, [] if current is None else [current], suggested)
+        labels, note = _options(vocab, key, [] if current is None else [current], suggested)
         return st.selectbox(
-            label,
+            label + note,
             list(labels),
-            index=None if current is None else 0,
+            index=None if current is None or (value is None and not on_pick) else 0,
             key=key,
             on_change=changed,
-            **_display(labels, hint),
+            **_display(labels, vocab),
         )
 
 
@@ -50,8 +50,10 @@ def pick_many(label: str, vocab: Vocab, key: str, *, suggested: Sequence[str] = 
     """Any number of ids, kept in `st.session_state[key]`."""
     st.session_state[key] = current = [id_ for id_ in st.session_state.get(key, []) if id_ in vocab]
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        labels, hint = _options(vocab, key, current, suggested)
-        return st.multiselect(label, list(labels), key=key, select_all=False, **_display(labels, hint))
+        labels, note = _options(vocab, key, current, suggested)
+        return st.multiselect(
+            label + note, list(labels), key=key, select_all=False, wrap=True, **_display(labels, vocab)
+        )
 
 
 def distinct_names(ids: Iterable[str], names: Iterable[str]) -> dict[str, str]:
@@ -64,10 +66,10 @@ def distinct_names(ids: Iterable[str], names: Iterable[str]) -> dict[str, str]:
 def _options(
     vocab: Vocab, key: str, current: Sequence[str], suggested: Sequence[str]
 ) -> tuple[dict[str, str], str]:
-    """The labels to offer, and a placeholder. Draws the search box of a large vocabulary."""
+    """The labels to offer, and a note on the matches. Draws the search box of a large vocabulary."""
     if len(vocab) <= LISTED_WHOLE:
         labels = distinct_names(vocab.ids, vocab.names)
-        return {id_: labels[id_] for id_ in suggested} | labels, "Type a name"
+        return {id_: labels[id_] for id_ in suggested} | labels, ""
     text = st.text_input(
         f"Search {len(vocab):,} {'entities' if vocab.kind == 'entity' else vocab.kind + 's'}",
         key=f"{key}.search",
@@ -77,9 +79,10 @@ def _options(
     ).strip()
     found = vocab.search(text, _MATCHES) if text else [*suggested, *vocab.ids[:_MATCHES]]
     ids = list(dict.fromkeys([*current, *found]))
-    hint = "Choose" if not text else "Choose a match" if found else "No match"
-    return distinct_names(ids, map(vocab.name, ids)), hint
+    matches = f"first {_MATCHES}" if len(found) == _MATCHES else len(found)
+    return distinct_names(ids, map(vocab.name, ids)), f" (matches: {matches})" if text else ""
 
 
-def _display(labels: dict[str, str], hint: str) -> dict[str, Any]:
+def _display(labels: dict[str, str], vocab: Vocab) -> dict[str, Any]:
+    hint = "Type a name" if len(vocab) <= LISTED_WHOLE else "Choose"
     return {"format_func": lambda id_: labels.get(id_, id_), "placeholder": hint, "filter_mode": "contains"}

@@ -61,7 +61,7 @@ def _counterfactual(subject: Subject, item: str, k: int) -> None:
     if st.session_state.get(asked) != question:
         return
     if found := _search(subject.run, subject.user, item, k, subject.liked):
-        names = ", ".join(f"**{md(subject.run.data.items.name(one))}**" for one in found)
+        names = " · ".join(f"**{md(subject.run.data.items.name(one))}**" for one in found)
         st.markdown(
             f"Without {count(len(found), 'item')} it leaves the top {k}: {names}. This was verified by "
             "recomputing. None of them is spare, though a smaller set may exist."
@@ -84,6 +84,7 @@ def _edits(subject: Subject) -> Edits:
         placeholder="Type a name",
         filter_mode="contains",
         select_all=False,
+        wrap=True,
     )
     with right:
         adding = pickers.pick_many(

@@ -38,12 +38,14 @@ def heatmap(
     # A trace of its own takes the page's text colour; a heatmap would guess one from the opaque colour.
     numbers = {"type": "scatter", "mode": "text", "x": across, "y": down, "hoverinfo": "skip"}
     numbers["text"] = [text for line in texts for text in line]
+    numbers["textfont"] = {"size": 13}
     slanted = len(columns) > 9
     xaxis = {
         "tickvals": list(range(len(columns))),
         "ticktext": [label(name, 26) if slanted else wrapped(name, 14) for name in columns],
         "tickangle": -35 if slanted else 0,
         "range": [-0.5, len(columns) - 0.5],
+        "tickfont": {"size": 13},
         "side": "top",
         "showgrid": False,
         "zeroline": False,

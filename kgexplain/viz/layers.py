@@ -7,7 +7,7 @@ from statistics import fmean
 
 from kgexplain.explain.result import Node, Path
 
-_BOX_HEIGHT, _LANE_HEIGHT = 50, 26
+_BOX_HEIGHT, _LANE_HEIGHT = 50, 30
 _SWEEPS = 3
 
 
@@ -31,7 +31,7 @@ class Link:
     kind: str
     route: list[Slot]  # the two nodes, with any lanes between
     weight: float = 0.0  # the paths' contributions or, for evidence, their best support
-    relations: dict[str, bool] = field(default_factory=dict)  # label -> whether it is stored left to right
+    steps: list[tuple[str, bool]] = field(default_factory=list)  # relation; whether stored left to right
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,8 @@ class Layers:
 
 def lay_out(paths: Sequence[Path]) -> Layers:
     """Recommended items keep the order of `paths`; the other columns are sorted to cross little."""
-    last = max((len(path.nodes) for path in paths), default=2) - 1
+    # A direct fact gets a lane too, or a liked-together edge between the same two items would cover it.
+    last = max((max(len(path.nodes), 3) if path.steps else 2 for path in paths), default=2) - 1
     slots: dict[tuple[int, Node], Slot] = {}
     links: dict[tuple[Slot, Slot, str], Link] = {}
     for path in paths:
@@ -56,8 +57,9 @@ def lay_out(paths: Sequence[Path]) -> Layers:
             lanes = [Slot(column, None) for column in range(left.column + 1, right.column)]
             link = links.setdefault((left, right, path.kind), Link(path.kind, [left, *lanes, right]))
             link.weight = link.weight + path.value if path.support is None else max(link.weight, path.support)
-            if path.steps:
-                link.relations[path.steps[number].label] = path.steps[number].forward
+            link.steps += {(step.label, step.forward) for step in path.steps[number : number + 1]} - {
+                *link.steps
+            }
 
     used = dict.fromkeys(slot for link in links.values() for slot in link.route)
     layers = Layers([[slot for slot in used if slot.column == n] for n in range(last + 1)], [*links.values()])

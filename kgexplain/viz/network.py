@@ -21,12 +21,13 @@ NODES = {  # kind -> legend, colour
     "item": ("Other item", palette.OLIVE),
     "recommended": ("Explained item", palette.PINK),
 }
-EDGES = {  # kind -> legend, colour, dashes
-    "graph": ("Graph path", palette.kind_colour("graph"), None),
-    "together": ("Liked together", palette.kind_colour("together"), [9, 5]),
-    "evidence": ("Evidence, not part of the score", palette.GREY, [3, 4]),
+EDGES = {  # kind -> legend, colour, dashed
+    "graph": ("Graph path", palette.kind_colour("graph"), False),
+    "together": ("Liked together", palette.kind_colour("together"), True),
+    "evidence": ("Evidence, not part of the score", palette.GREY, True),
 }
-_THINNEST, _THICKEST = 1.2, 9.0
+_THINNEST, _THICKEST = 1.2, 7.0
+_LINE = 13  # the height of a line of an edge's label
 _OPTIONS = {
     "physics": False,
     "nodes": {"fixed": True, "borderWidth": 1.5, "margin": 6, "chosen": False},
@@ -61,16 +62,15 @@ def path_network(
             network.add_edge("user", id_, color=palette.FAINT, width=1, arrows="")
 
     heaviest = max((abs(link.weight) for link in layers.links), default=0.0) or 1.0
+    labels = _labels(layers.links)
     for link in layers.links:
-        style = _style(link, heaviest)
         for left, right in pairwise(link.route):
-            network.add_edge(ids[left], ids[right], **style)
-            style["label"] = ""
+            network.add_edge(ids[left], ids[right], label=labels.pop(link, ""), **_style(link, heaviest))
 
     node_kinds = {"user"} | {node.kind for path in paths for node in path.nodes}
     legend = [{"text": text, "colour": c} for kind, (text, c) in NODES.items() if kind in node_kinds] + [
-        {"text": text, "colour": colour, "line": "dashed" if dashes else "solid"}
-        for kind, (text, colour, dashes) in EDGES.items()
+        {"text": text, "colour": colour, "line": "dashed" if dashed else "solid"}
+        for kind, (text, colour, dashed) in EDGES.items()
         if any(path.kind == kind for path in paths)
     ]
     drawing = {"nodes": network.nodes, "edges": network.edges, "options": _OPTIONS, "legend": legend}
@@ -98,20 +98,30 @@ def asset(name: str) -> str:
 
 
 def _style(link: Link, heaviest: float) -> dict[str, Any]:
-    _, colour, dashes = EDGES[link.kind]
-    relations = ", ".join(link.relations) or "liked together"
-    # Arrows go in the label: on a wide line, an arrowhead would hide its neighbours.
-    lines = [
-        f"{shorten(name, 18)} →" if forward else f"← {shorten(name, 18)}"
-        for name, forward in link.relations.items()
-    ]
+    _, colour, dashed = EDGES[link.kind]
     evidence = link.kind == "evidence"
+    width = 1.5 if evidence else _THINNEST + (_THICKEST - _THINNEST) * abs(link.weight) / heaviest
     amount = f"support {link.weight:.2f}; adds nothing to the score" if evidence else signed(link.weight)
     return {
-        "label": "\n".join(lines[:2]) + " …" * (len(lines) > 2) or relations,
-        "title": f"{relations}: {amount}",
+        "title": f"{', '.join(name for name, _ in link.steps) or 'liked together'}: {amount}",
         "color": colour,
-        "dashes": dashes or False,
-        "width": 1.5 if evidence else _THINNEST + (_THICKEST - _THINNEST) * abs(link.weight) / heaviest,
-        "arrows": "",
+        "dashes": dashed and [2 + width, 3 + 1.6 * width],  # round caps fill a gap narrower than the line
+        "width": width,
+        "arrows": "",  # they go in the label: on a wide line, an arrowhead would hide its neighbours
     }
+
+
+def _labels(links: Sequence[Link]) -> dict[Link, str]:
+    """Each link's relations, heaviest link first. A label that would cover another is left to the tooltip."""
+    labels: dict[Link, str] = {}
+    taken: list[tuple[tuple[int, bool], float, int]] = []  # place, y, lines
+    for link in sorted(links, key=lambda link: -abs(link.weight)):
+        (left, right), in_lane = link.route[:2], len(link.route) > 2
+        names = [(shorten(name, 26 if in_lane else 20), forward) for name, forward in link.steps]
+        lines = [f"{name} →" if forward else f"← {name}" for name, forward in names[:2]]
+        lines = lines or ["liked together"] * in_lane
+        place, y = (left.column, in_lane), right.y if in_lane else (left.y + right.y) / 2
+        if not any(at == place and abs(y - other) < _LINE * (len(lines) + n) / 2 for at, other, n in taken):
+            taken.append((place, y, len(lines)))
+            labels[link] = "\n".join(lines) + " …" * (len(names) > 2)
+    return labels

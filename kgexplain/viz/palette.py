@@ -12,7 +12,7 @@ RAISES, LOWERS = BLUE, RED
 KIND_COLOURS = {"graph": BLUE, "together": ORANGE, "history": GREEN, "entity": VIOLET, "fact": BLUE}
 
 # For heatmaps. It starts nearly transparent, so the page shows through and its text colour stays legible.
-SEQUENTIAL = ((0.0, "rgba(43, 135, 200, 0.05)"), (1.0, "rgba(43, 135, 200, 0.9)"))
+SEQUENTIAL = ((0.0, "rgba(43, 135, 200, 0.05)"), (1.0, "rgba(43, 135, 200, 0.6)"))
 
 
 def series_colour(position: int) -> str:
