@@ -125,7 +125,13 @@ def _split_pairs(stage: Stage) -> str:
     method = stage.report.split_method
 
     def draw(salt: str) -> str:
-        return f"(md5_number('{int(stage.options.seed)}:{salt}:' || id) % {_PRIME - 1} + 1)::BIGINT"
+        # The digest modulo `_PRIME - 1`, by halves, since 128-bit division is slow.
+        digest, modulus = f"md5_number('{int(stage.options.seed)}:{salt}:' || id)", _PRIME - 1
+        high, low = (
+            f"(({half})::UBIGINT % {modulus})::BIGINT"
+            for half in (f"{digest} >> 64", f"{digest} & {2**64 - 1}::UHUGEINT")
+        )
+        return f"(({high} * {2**64 % modulus} + {low}) % {modulus} + 1)"
 
     def share(salt: str) -> str:
         # Rounded up or down by chance, so that users with few rows are held out in proportion too.
