@@ -108,7 +108,7 @@ def load_job(id_: str) -> Job:
     # The process is looked for first: once it is gone, its outcome has been written or never will be.
     crashed = {} if _process(request) else {"state": "interrupted", "message": "Its process ended early."}
     status = _read(folder / "progress.json") | crashed | _read(folder / "outcome.json")
-    return Job(id_, *(request[key] for key in _REQUEST), **status)  # type: ignore[misc]
+    return Job(id_, **{key: request[key] for key in _REQUEST} | status)
 
 
 def list_jobs() -> list[Job]:

@@ -65,7 +65,8 @@ def _connection(address: str) -> Iterator[Any]:
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-            raise _no_cluster(address, str(error).strip().partition("\n")[0].rstrip(".")) from error
+            why = str(error).strip().partition("\n")[0]
+            raise KgexplainError(f"Could not join the Ray cluster at {address}. Ray says: {why}") from error
         yield ray
     finally:
         ray.shutdown()
@@ -81,11 +82,7 @@ def _check_answers(address: str) -> None:
     except ValueError:
         raise KgexplainError(f"{address!r} is no Ray address. Give HOST:PORT, or auto.") from None
     except OSError as error:
-        raise _no_cluster(address, error.strerror or "no answer") from error
-
-
-def _no_cluster(address: str, why: str) -> KgexplainError:
-    return KgexplainError(
-        f"No Ray cluster answers at {address} ({why}). Start one with `ray start --head`, and run this "
-        "command on one of its nodes."
-    )
+        raise KgexplainError(
+            f"No Ray cluster answers at {address} ({error.strerror or 'no answer'}). Start one with "
+            "`ray start --head`, and run this command on one of its nodes."
+        ) from error

@@ -87,7 +87,7 @@ def plan_tuning(
     _check_keys([model], space, settings)
     rng = np.random.default_rng(0)
     draws = [
-        {key: values[rng.integers(len(values))] for key, values in space.items()}
+        {key: values[int(rng.integers(len(values)))] for key, values in space.items()}
         for _ in range(_MOST_CANDIDATES)
     ]
     points: dict[str, Point] = {}
