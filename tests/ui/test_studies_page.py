@@ -1,0 +1,37 @@
+from waiting import until
+
+import kgexplain
+from kgexplain.training import jobs
+from kgexplain.training.studies.store import study_names
+
+
+def test_a_grid_runs_in_the_background_and_its_best_trial_is_kept(start_dashboard, demo_copy):
+    view = start_dashboard().open("studies")
+    assert "36 trials" in view.text  # with no study yet, the page opens on the form
+    view.click("My own grid", "radio")
+    with view.rerun():
+        view.page.get_by_role("button", name="Clear all").first.click()
+    view.choose("Models", "ease")
+    view.choose("Settings to vary", "l2")
+    view.fill("Values of l2", "10, lots")
+    assert "l2='lots' is not allowed" in view.text
+    view.fill("Values of l2", "10, 300")
+    view.click("Run the study")
+
+    until(lambda: [job.state for job in jobs.list_jobs()] == ["done"])
+    view.page.get_by_text("Best by validation").wait_for()  # without a click
+    result = kgexplain.load_study("demo-ease-l2")
+    assert "6 of 6 trials" in view.text
+    view.choose("Metric", "recall@20")
+    mean = f"{result.summary('recall@20')['mean'][0]:.4f}"
+    until(lambda: any(cell.startswith(mean) for cell in view.cells))
+
+    view.click("Keep it as a run")
+    until(lambda: [job.state for job in jobs.list_jobs()] == ["done", "done"])
+    view.page.get_by_role("button", name="Explain demo").wait_for()
+    assert kgexplain.load_run("demo-ease-l2-best").info.config == result.best.point.settings
+
+    view.click("Delete")
+    view.click("Yes, delete it")
+    view.page.get_by_text("No study has been run yet").wait_for()
+    assert (study_names(), jobs.list_jobs()) == ([], [])
