@@ -133,6 +133,19 @@ def facts_of(graph: Graph, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return owner, np.arange(len(owner)) + (graph.starts[items] - (np.cumsum(degree) - degree))[owner]
 
 
+def is_shared(graph: Graph, history: csr_array, rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """[n] whether the fact `edges[n]` leads to an item of the history `rows[n]`, or to a neighbour of one."""
+    nodes, position = _distinct(graph.target[edges], graph.n_nodes)
+    owner, onward = facts_of(graph, nodes)
+    near, owner = (
+        np.concatenate([graph.target[onward], nodes]),
+        np.concatenate([owner, np.arange(len(nodes))]),
+    )
+    at = near[near < graph.n_items], owner[near < graph.n_items]
+    touches = csr_array((np.ones(len(at[0]), np.float32), at), shape=(graph.n_items, len(nodes)))
+    return sparse.product(history, touches)[rows, position] > 0
+
+
 def fact_labels(graph: Graph, edges: np.ndarray) -> np.ndarray:
     """Such as "directed by: Akira Kurosawa", as an explanation names them."""
     names = graph.data.relations.names

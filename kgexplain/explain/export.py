@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kgexplain.data.vocab import Vocab
-from kgexplain.explain.bulk import BulkSplit, fact_labels, facts_of
+from kgexplain.explain.bulk import BulkSplit, fact_labels, facts_of, is_shared
 from kgexplain.explain.recommending import ranked_table
 from kgexplain.explain.result import KINDS
 from kgexplain.explain.table_files import write_table as write_table
@@ -15,6 +15,7 @@ from kgexplain.training.executor import Executor
 from kgexplain.training.runs import TrainedRun
 
 REASONS = 3
+UNSHARED = " (shared with no history item)"
 _USERS_A_TASK = 1024
 _PAIRS_AT_ONCE = 1280
 _NOTHING = 1e-9  # smaller contributions are rounding
@@ -33,6 +34,8 @@ def recommendations_with_reasons(
     values add up to the score. A reason is one of the item's facts, with all that passes through it
     (`by_fact` of an explanation), or a history item liked together with it. For MKR it is one of the
     score's three parts. A reason is missing where fewer than three raised the score.
+
+    KGIN's vectors let a fact count although no history item has it. Its label then says so.
 
     The work runs in this process, unless an `executor` shares it out.
     """
@@ -61,9 +64,9 @@ def _with_reasons(shared: tuple[TrainedRun, BulkSplit, int], chosen: np.ndarray)
         place = np.arange(len(order)) - np.searchsorted(pair[order], pair[order])
         kept, place = order[place < REASONS], place[place < REASONS]
         labels[start + pair[kept], place], values[start + pair[kept], place] = label[kept], value[kept]
-    for place in range(REASONS):
-        table[f"reason_{place + 1}"] = pd.Series(labels[:, place], dtype="str")
-        table[f"value_{place + 1}"] = values[:, place]
+    for column in range(REASONS):
+        table[f"reason_{column + 1}"] = pd.Series(labels[:, column], dtype="str")
+        table[f"value_{column + 1}"] = values[:, column]
     return table.assign(rest=table["score"] - np.nansum(values, 1))
 
 
@@ -79,10 +82,13 @@ def _candidates(split: BulkSplit, users: np.ndarray, items: np.ndarray) -> list[
     profiles = Profiles.stored(data, distinct)
     found = [(np.zeros(0, int), np.zeros(0, object), np.zeros(0))]
     if split.has_facts:
-        pair, edges = facts_of(split.model.graph, items)
+        graph = split.model.graph
+        pair, edges = facts_of(graph, items)
         values = split.by_fact(profiles, rows[pair], edges)
         top = _largest_of_each(pair, values)
-        found.append((pair[top], fact_labels(split.model.graph, edges[top]), values[top]))
+        labels = fact_labels(graph, edges[top])
+        labels[~is_shared(graph, profiles.history, rows[pair[top]], edges[top])] += UNSHARED
+        found.append((pair[top], labels, values[top]))
     if split.has_together:
         liked = split.together(profiles, rows, items).tocoo()
         top = _largest_of_each(liked.row, liked.data)

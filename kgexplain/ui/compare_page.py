@@ -76,4 +76,4 @@ def _default_runs(infos: list[RunInfo]) -> list[str]:
             (info for info in shared if info.name not in names), key=lambda info: info.model in BASELINES
         )
         choices.append(names + [info.name for info in others[: max(2 - len(names), 0)]])
-    return max(choices, key=len, default=[])
+    return max(choices, key=lambda names: len(names) > 1, default=[])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support import dataset_of
 
-from kgexplain import KgexplainError, train
+from kgexplain import KgexplainError, compare, train
 from kgexplain.errors import UnsupportedError
 from kgexplain.explain import audience, entity_share, influence
 from kgexplain.explain.audience import most_recommended
@@ -126,3 +126,19 @@ def test_typical_items_are_a_segments_own_and_small_segments_get_no_interval():
     assert [row["typical_items"] for row in plain["by_activity"]] == [["short", "hit"], ["long", "longer"]]
     assert [(row["ndcg"], row["low"]) for row in plain["by_activity"]] == [(1.0, None), (None, None)]
     assert plain["by_intent"] == [] and found.beta.shape == (8, 0)
+
+
+@pytest.mark.parametrize("model", ["kgin-grounded", "mkr"])
+def test_no_graph_few_items_and_users_with_all_or_none_of_them(model):
+    rows = [(f"u{n}", f"i{(n + step) % 6}", "train") for n in range(30) for step in (0, 1)]
+    rows += [(f"u{n}", f"i{(n + 2) % 6}", "test") for n in range(30)]
+    rows += [("all", f"i{n}", "train") for n in range(6)] + [("none", "i0", "test")]
+    data = dataset_of(rows)
+    run = train(data, model, settings={"epochs": 2, "dim": 4})
+    table = run.recommendations_with_reasons()
+    assert table.groupby("user").size().reindex(["u0", "none", "all"], fill_value=0).tolist() == [4, 6, 0]
+    found = run.audience("i0")
+    assert found.totals["value"].sum() == pytest.approx(table.query("item == 'i0'")["score"].mean(), abs=1e-5)
+    both = compare(run, train(data, "ease"))
+    assert both.ranks("all").empty and both.beyond_accuracy()["diversity"].isna().all()
+    json.dumps([found.to_dict(), run.segments().to_dict(), both.to_dict()], allow_nan=False)

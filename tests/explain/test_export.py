@@ -42,7 +42,9 @@ def assert_matches_explanations(run, users):
         listed = [(row[f"reason_{n}"], row[f"value_{n}"]) for n in (1, 2, 3) if pd.notna(row[f"reason_{n}"])]
         values = [value for _, value in listed]
         assert values == pytest.approx(sorted(expected.values(), reverse=True)[:3], abs=1e-5)
-        assert values == pytest.approx([expected[label] for label, _ in listed], abs=1e-5)
+        assert values == pytest.approx(
+            [expected[label.removesuffix(export.UNSHARED)] for label, _ in listed], abs=1e-5
+        )
         assert sum(values) + row["rest"] == pytest.approx(row["score"], abs=1e-9)
 
 
@@ -75,6 +77,16 @@ def test_bulk_intents_equal_those_of_single_splits(runs, model):
     profiles = Profiles.stored(run.data, np.flatnonzero((run.lists == item).any(1))[:6])
     single = [Reasons.of(run.model, profiles[[row]], item).split.by_intent for row in range(len(profiles))]
     assert BulkSplit(run.model).by_intent(profiles, item) == pytest.approx(np.array(single), abs=1e-5)
+
+
+def test_a_fact_that_no_history_item_has_is_marked(runs, small_tables):
+    run, facts, marks = runs["kgin"], small_tables["triples"], []
+    table = recommendations_with_reasons(run, users=run.data.users.ids[:30]).dropna(subset="reason_1")
+    for user, reason in table[["user", "reason_1"]].to_numpy():
+        known = set(facts["tail"][facts["head"].isin(run.history(user)["item"])])
+        marks.append(reason.endswith(export.UNSHARED))
+        assert marks[-1] == (reason.removesuffix(export.UNSHARED).partition(": ")[2] not in known)
+    assert 0 < sum(marks) < len(marks)
 
 
 def test_liked_together_weights_may_be_sparse(small):

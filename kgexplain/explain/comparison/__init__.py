@@ -9,18 +9,20 @@ import numpy as np
 import pandas as pd
 
 from kgexplain.errors import KgexplainError, NotFoundError
-from kgexplain.explain.audit.finding import interval, overlap, paired_gain
+from kgexplain.explain.audit.finding import interval, overlap
 from kgexplain.explain.comparison import list_measures as measures
 from kgexplain.explain.comparison.contenders import BASELINES, Contender, baseline, check_comparable
+from kgexplain.explain.comparison.leads import leads_of, standing, verdicts_of
 from kgexplain.explain.comparison.one_user import rank_to_rank
 from kgexplain.explain.served import activity_groups, history_lengths, popularity_groups, records, sample_of
+from kgexplain.models.kgin import KGIN
 from kgexplain.training.metrics import K, hits_of, ranking_metrics
 from kgexplain.training.protocols import HeldOut
 from kgexplain.training.runs import TrainedRun
 
 METRICS = tuple(f"{name}@{K}" for name in ("ndcg", "recall", "precision", "hit", "mrr"))
 NDCG = METRICS[0]
-DIVERSITY_USERS = 1000
+DIVERSITY_USERS = 300
 TOP = 10  # the part of the lists that overlap and disagreement look at
 
 
@@ -75,48 +77,21 @@ class Comparison:
         The one ahead stands first. A lead is clear when its interval is above zero and it is at least 1%.
         """
         if metric not in self._differences:  # several views start from it
-            self._differences[metric] = self._leads(metric)
+            self._differences[metric] = leads_of(self._per_user(metric), self.runs)
         return self._differences[metric].copy()
-
-    def _leads(self, metric: str) -> pd.DataFrame:
-        values, rows = self._per_user(metric), []
-        for pair in sorted(combinations(values, 2), key=lambda pair: pair[1] not in self.runs):
-            if pair[0] in self.runs:
-                ahead, behind = sorted(pair, key=lambda name: -values[name].mean())
-                lead = paired_gain(values[ahead], values[behind])
-                rows.append({"run": ahead, "against": behind, **lead["gain"], "clear": lead["clear"]})
-        return pd.DataFrame(rows, columns=["run", "against", "mean", "low", "high", "clear"])
 
     def verdicts(self, metric: str = NDCG) -> list[str]:
         """`differences` in words."""
-        return [
-            (
-                f"{row.run} beats {row.against}"
-                if row.clear
-                else f"{row.run} has no clear lead over {row.against}"
-            )
-            + f" in {metric}: {row.mean:+.3f} (95% interval {row.low:+.3f} to {row.high:+.3f})."
-            for row in self.differences(metric).itertuples()
-        ]
+        return verdicts_of(self.differences(metric), metric)
 
     def conclusion(self, metric: str = NDCG) -> str:
         """Which run is best, and how it stands against each other run and baseline."""
-        leads = self.differences(metric)
-        if leads.empty:
-            return "No rows are held out, so no lead can be measured."
         means = {name: values.mean() for name, values in self._per_user(metric).items()}
+        if not means:
+            return "No rows are held out, so no lead can be measured."
         best = max(self.runs, key=lambda name: means[name])
-        own = leads[(leads["run"] == best) | (leads["against"] == best)]
-        rivals = own["against"].where(own["run"] == best, own["run"])
-        standings = {
-            "clearly ahead of": rivals[own["clear"] & (own["run"] == best)],
-            "not clearly different from": rivals[~own["clear"]],
-            "clearly behind": rivals[own["clear"] & (own["run"] != best)],
-        }
-        clauses = [f"{words} {_listed(list(names))}" for words, names in standings.items() if len(names)]
-        return (
-            f"Of these runs, {best} has the highest {metric}, {means[best]:.3f}. It is {'; '.join(clauses)}."
-        )
+        opening = f"Of these runs, {best} has the highest {metric}, {means[best]:.3f}."
+        return f"{opening} It is {standing(self.differences(metric), best)}."
 
     def by_activity(self, metric: str = NDCG) -> pd.DataFrame:
         """group (of users, by history length), users, run, mean, low, high."""
@@ -145,22 +120,18 @@ class Comparison:
 
     def beyond_accuracy(self) -> pd.DataFrame:
         """run, coverage, novelty, diversity (over a sample of diversity_users), popularity_bias, gini."""
-        vectors = measures.fact_vectors(next(iter(self.runs.values())).model.graph)
-        users, rows = sample_of(np.arange(len(self.data.users)), DIVERSITY_USERS), []
-        for name, one in self.contenders.items():
-            shown = measures.exposure(one.lists, len(self.data.items))
-            rows.append(
-                {
-                    "run": name,
-                    "coverage": measures.coverage(shown),
-                    "novelty": measures.novelty(shown, self.data),
-                    "diversity": measures.diversity(one.lists[users], vectors),
-                    "diversity_users": len(users),
-                    "popularity_bias": measures.popularity_bias(shown, self.data),
-                    "gini": measures.gini(shown),
-                }
-            )
-        return pd.DataFrame(rows)
+        models = [run.model for run in self.runs.values()]
+        graph = next(
+            (model for model in models if isinstance(model, KGIN)), models[0]
+        ).graph  # KGIN's is built
+        users, vectors = (
+            sample_of(np.arange(len(self.data.users)), DIVERSITY_USERS),
+            measures.fact_vectors(graph),
+        )
+        return pd.DataFrame(
+            {"run": name} | measures.describe(one.lists, self.data, users, vectors)
+            for name, one in self.contenders.items()
+        )
 
     def curves(self) -> pd.DataFrame:
         """run, epoch, seconds, loss, validation. A run's last row has no loss: it is the finished model."""
@@ -223,7 +194,8 @@ class Comparison:
         return {name: values[metric] for name, values in self._metrics.items() if len(values[metric])}
 
     def _overlap(self, first: str, second: str) -> np.ndarray:
-        return overlap(self.contenders[first].lists[:, :TOP], self.contenders[second].lists[:, :TOP])
+        # In column order, numpy's inner loop runs over the users, which is several times quicker.
+        return overlap(*(np.asfortranarray(self.contenders[name].lists[:, :TOP]) for name in (first, second)))
 
     def _pair(self, first: str | None, second: str | None) -> tuple[str, str]:
         first = first or next(name for name in self.runs if name != second)
@@ -231,7 +203,3 @@ class Comparison:
         for name in {first, second} - set(self.runs):
             raise NotFoundError(f"The run {name!r} is not among {', '.join(self.runs)}.")
         return first, second
-
-
-def _listed(names: list[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]

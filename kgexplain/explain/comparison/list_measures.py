@@ -7,6 +7,19 @@ from kgexplain.data.dataset import Dataset
 from kgexplain.data.graph import Graph
 
 
+def describe(lists: np.ndarray, data: Dataset, sample: np.ndarray, vectors: csr_array) -> dict[str, float]:
+    """Every measure. Diversity is taken over the users in `sample`, from the items' `fact_vectors`."""
+    shown = exposure(lists, len(data.items))
+    return {
+        "coverage": coverage(shown),
+        "novelty": novelty(shown, data),
+        "diversity": diversity(lists[sample], vectors),
+        "diversity_users": len(sample),
+        "popularity_bias": popularity_bias(shown, data),
+        "gini": gini(shown),
+    }
+
+
 def exposure(lists: np.ndarray, n_items: int) -> np.ndarray:
     """[items] the number of lists that hold each item."""
     return np.bincount(lists[lists >= 0], minlength=n_items)
@@ -36,9 +49,10 @@ def gini(shown: np.ndarray) -> float:
 
 def fact_vectors(graph: Graph) -> csr_array:
     """[items, nodes] unit rows: the item's neighbours in the graph. An item without facts has zeros."""
-    end = graph.starts[graph.n_items]
-    at = graph.source[:end], graph.target[:end]
-    vectors = csr_array((np.ones(end, np.float32), at), shape=(graph.n_items, graph.n_nodes))
+    starts = graph.starts[: graph.n_items + 1]
+    edges = np.ones(starts[-1], bool), graph.target[: starts[-1]], starts
+    vectors = csr_array(edges, shape=(graph.n_items, graph.n_nodes), copy=True)
+    vectors.sum_duplicates()
     sizes = np.diff(vectors.indptr)
     vectors.data = (np.maximum(sizes, 1) ** -0.5).repeat(sizes)
     return vectors

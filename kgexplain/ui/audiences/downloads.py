@@ -50,7 +50,11 @@ def _recommendations(run: Run) -> None:
             slot = st.empty()
             if not slot.button("Prepare the table", type="primary"):
                 return
-            table = run.recommendations_with_reasons(progress=slot.progress)
+
+            def report(fraction: float, message: str) -> None:
+                slot.progress(fraction, message)
+
+            table = run.recommendations_with_reasons(progress=report)
             st.session_state[_PREPARED] = identity, table
             slot.empty()
         table = st.session_state[_PREPARED][1]
@@ -73,4 +77,4 @@ def _bundle(run: Run) -> bytes:
 
 @cache.derived()
 def _preview(run: Run) -> pd.DataFrame:
-    return run.recommendations_with_reasons(3, run.data.users.ids[:2])
+    return run.recommendations_with_reasons(3, list(run.data.users.ids[:2]))

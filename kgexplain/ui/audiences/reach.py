@@ -45,6 +45,7 @@ def of_item(run: Run) -> None:
                 f"All that passes through each of the item's facts, on a path or not. Red lowers it.{rest}",
                 "audiences.facts",
             )
+            _vectors_caveat(run)
         if len(found.by_together):
             liked, rest = largest(found.by_together, 5, "items")
             widgets.chart(
@@ -64,10 +65,10 @@ def of_item(run: Run) -> None:
         _explainable(run, users, columns, "audiences.users", "best rank")
         if len(found.by_intent):
             widgets.heading("Through which intents")
-            intents = found.by_intent.head(_BARS)
+            intents = found.by_intent
             widgets.chart(
                 signed_bars(intents, _MEAN, [intent_colour(name) for name in intents["name"]]),
-                "Another view of the same score: what passes through each intent.",
+                "The part of the score that passes through each intent. It overlaps the parts on the left.",
                 "audiences.intents",
             )
             widgets.intents_verdict(run)
@@ -85,6 +86,7 @@ def of_entity(run: Run) -> None:
         )
     found = _influence(run, entity or start)
     st.markdown(md(found.sentence))
+    _vectors_caveat(run)
     left, right = st.columns(2, gap="large")
     if found.reached:
         with left:
@@ -115,6 +117,15 @@ def of_entity(run: Run) -> None:
                 f"{leading['sampled'].iloc[0]:,} recommendations. A common entity takes part in many.",
                 "audiences.leading",
             )
+
+
+def _vectors_caveat(run: Run) -> None:
+    if run.info.model == "kgin":
+        st.info(
+            "In KGIN a fact counts through its entity's learned vector, also for a user with no item that "
+            "has it. These values do not show that users follow the entity.",
+            icon=":material/info:",
+        )
 
 
 def _explainable(run: Run, rows: pd.DataFrame, columns: Mapping[str, Any], key: str, order: str) -> None:

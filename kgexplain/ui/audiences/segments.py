@@ -26,8 +26,10 @@ def show(run: Run) -> None:
     found = _segments(run)
     by_intent = False
     if len(found.by_intent):
-        options = {"default": _GROUPINGS[not found.intents_matter], "label_visibility": "collapsed"}
-        by_intent = st.segmented_control("Group users", _GROUPINGS, required=True, **options) == _GROUPINGS[0]
+        first = _GROUPINGS[not found.intents_matter]
+        by_intent = _GROUPINGS[0] == st.segmented_control(
+            "Group users", _GROUPINGS, default=first, required=True, label_visibility="collapsed"
+        )
     table = found.by_intent if by_intent else found.by_activity
     row = widgets.pick_row(
         table.assign(typical=table["typical_items"].map(" · ".join)), _COLUMNS, "segments.table"

@@ -1,5 +1,6 @@
 """MKR's own view: the share that comes through the entity, and its predicted tails."""
 
+import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 from streamlit.column_config import NumberColumn
@@ -37,7 +38,7 @@ def inside(runs: list[Run]) -> None:
     with right:
         widgets.heading("Predicted tails")
         popular = list(most_recommended(run)["item"])
-        tails = run.predicted_tails(selection.choose_item(run, popular[0], popular))
+        tails = _tails(run, selection.choose_item(run, popular[0], popular))
         if tails.empty:
             st.info("This item has no facts in the graph.")
             return
@@ -60,3 +61,8 @@ def _share(run: Run) -> tuple[EntityShare, go.Figure, go.Figure]:
     colours = [kind_colour(kind) for kind in found.parts["kind"]]
     parts = signed_bars(found.parts.rename(columns={"mean": "value"}), "Mean part of the score", colours)
     return found, parts, shares_figure(found.shares, kind_colour("entity"))
+
+
+@cache.derived(entries=64)
+def _tails(run: Run, item: str) -> pd.DataFrame:
+    return run.predicted_tails(item)
