@@ -11,10 +11,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import psutil
 import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-PATIENCE = 120  # seconds; only a failing test waits this long
+PATIENCE = int(os.environ.get("KGEXPLAIN_TEST_PATIENCE", 120))  # seconds; only a failing test waits this long
 
 LATEST = "Math.max(0, ...[...document.querySelectorAll('[data-finished]')].map(e => +e.dataset.finished))"
 # True once a page or fragment has finished after the mark `before`, and all that it holds is drawn.
@@ -70,6 +71,12 @@ class Server:
     def log(self):
         return os.pread(self._log.fileno(), 1 << 20, 0).decode(errors="replace")
 
+    @property
+    def addresses(self):
+        """Those on which it listens."""
+        sockets = psutil.Process(self.process.pid).net_connections()
+        return {one.laddr.ip for one in sockets if one.status == psutil.CONN_LISTEN}
+
     def stop(self):
         self.process.kill()
         self.process.wait()
@@ -102,6 +109,14 @@ class Dashboard:
         page.goto(f"{self.server.url}/{path}{'?' * bool(query)}{urlencode(query)}")
         return view.wait() if wait else view
 
+    def open_file(self, path):
+        """An exported explanation, once its graph is drawn."""
+        self.views.append(view := View(self._context.new_page()))
+        view.page.goto(path.as_uri())
+        view.page.wait_for_selector("[data-drawing]", state="detached")
+        assert [address for address in view.requested if not address.startswith("data:")] == [path.as_uri()]
+        return view
+
     def close(self):
         self._context.close()
         assert [problem for view in self.views for problem in view.problems] == []
@@ -117,7 +132,7 @@ class View:
     """One browser tab. `page` is Playwright's; wrap its actions in `with view.rerun():`."""
 
     def __init__(self, page):
-        self.page, self.problems = page, []
+        self.page, self.problems, self.requested = page, [], []
         page.on("pageerror", lambda error: self.problems.append(f"JavaScript error: {error}"))
         page.on("request", self._check_request)
 
@@ -137,6 +152,20 @@ class View:
     def query(self):
         return dict(parse_qsl(urlsplit(self.page.evaluate("location.href")).query))
 
+    @property
+    def graph_names(self):
+        """The full names of the nodes of the first path graph."""
+        names = "root => root.network.body.data.nodes.map(node => node.title).filter(Boolean)"
+        return self.page.locator(".kg-network").first.evaluate(names)
+
+    def hover_user_node(self):
+        """The tooltip that the first path graph then shows."""
+        graph = self.page.locator(".kg-network").first
+        place = graph.evaluate("root => root.network.canvasToDOM(root.network.getPosition('user'))")
+        graph.locator("canvas").hover(position=place)
+        graph.locator(".vis-tooltip").wait_for()
+        return graph.locator(".vis-tooltip").inner_text()
+
     def wait(self, before=0):
         self.page.wait_for_function(FINISHED, arg=before)
         assert self.page.get_by_test_id("stException").all_inner_texts() == []
@@ -152,6 +181,17 @@ class View:
     def click(self, name, role="button"):
         with self.rerun():
             self.page.get_by_role(role, name=name).first.click()
+
+    def click_text(self, text):
+        """For an option of a radio group or segmented control, or a toggle."""
+        with self.rerun():
+            self.page.locator("label, button").filter(has_text=text, visible=True).first.click()
+
+    def download(self, name, folder):
+        with self.page.expect_download() as started:
+            self.page.get_by_role("button", name=name).first.click()
+        started.value.save_as(target := folder / started.value.suggested_filename)
+        return target
 
     def tab(self, name):
         self.click(name, "tab")
@@ -180,6 +220,7 @@ class View:
             field.press("Enter")
 
     def _check_request(self, request):
+        self.requested.append(request.url)
         address = urlsplit(request.url)
         if address.scheme not in ("data", "blob", "about", "file") and address.hostname != "localhost":
             self.problems.append(f"Request to another host: {request.url}")

@@ -103,7 +103,7 @@ def _offer_retraining(run: Run) -> None:
         st.caption("These checks train the model again, which this read-only dashboard does not do.")
         return
     st.caption(
-        f"These checks train the model again up to 12 times; training it once took {run.info.seconds:,.1f} s. "
+        f"These checks train the model again up to 12 times; one training took {run.info.seconds:,.1f} s. "
         "Leaving the page stops them. The result is stored with the run."
     )
     if not st.button("Run the full audit", type="primary"):

@@ -1,22 +1,104 @@
+"""What holds for every page: cold starts, the URL, sessions and the server's defaults."""
+
+import shutil
+
 import pytest
+from driving import CHECKOUT
+
+import kgexplain
+from kgexplain.ui.navigation import PAGES
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_each_page_works_as_the_first_url_of_a_cold_server(start_dashboard, demo_copy, path):
+    view = start_dashboard().open("" if path == "home" else path, theme="dark")
+    title = "Why was this item recommended?" if path == "home" else path.title()
+    assert view.page.locator("h1").all_inner_texts() == [title]
+    assert view.page.get_by_test_id("stAlertContentError").count() == 0
+    assert view.page.get_by_role("dialog").count() == 0  # "Page not found"
+
+
+def test_each_page_has_its_entry_script():
+    assert {script.stem for script in (CHECKOUT / "pages").glob("*.py")} == set(PAGES) - {"home"}
+
+
+def test_both_ways_to_start_have_the_same_defaults():
+    checkout, package = (CHECKOUT / folder / "config.toml" for folder in (".streamlit", "kgexplain/ui"))
+    assert checkout.read_text() == package.read_text()
+
+
+def test_the_server_listens_on_this_machine_only(demo_server):
+    assert demo_server.addresses <= {"127.0.0.1", "::1"}
 
 
 def test_the_choice_follows_the_visitor_between_pages(dashboard):
     view = dashboard.open("explain")
     view.choose("Run", "demo-kgin")
     view.choose("User", "Viewer 012")
-    view.go("Home")
+    view.go("Trust")
     view.go("Explain")
-    assert view.query.items() >= {"dataset": "demo", "run": "demo-kgin", "user": "Viewer 012"}.items()
+    assert view.query == {"dataset": "demo", "run": "demo-kgin", "user": "Viewer 012"}
     assert "for Viewer 012." in view.text
 
 
-@pytest.mark.parametrize("key", ["dataset", "run", "user"])
+@pytest.mark.parametrize("key", ["dataset", "run", "user", "item"])
 def test_something_unknown_in_the_url_gets_a_message(dashboard, key):
     view = dashboard.open("explain", **{key: "nobody"})
     assert f"There is no {key} 'nobody'" in view.text
     assert "ranks" not in view.text
+    view.go("Home")
+    view.go("Explain")
+    assert "ranks 1" in view.text
 
 
-def test_the_command_serves_the_same_pages(start_dashboard, demo_copy):
-    assert "ranks 1" in start_dashboard(read_only=True).open("explain").text
+def test_an_unknown_user_can_be_replaced_on_the_spot(dashboard):
+    view = dashboard.open("explain", user="nobody")
+    view.choose("User", "Viewer 007")
+    assert "ranks 1 for Viewer 007" in view.text
+
+
+def test_sessions_at_once_keep_their_own_choices(dashboard, demo_copy):
+    runs = [kgexplain.load_run(f"demo-{model}") for model in ("kgin-grounded", "kgin", "mkr", "ease")]
+    cases = [(run, f"Viewer 10{number}") for number, run in enumerate(runs)]
+    views = [dashboard.open("explain", wait=False, run=run.name, user=user) for run, user in cases]
+    for view in views:
+        view.wait()
+    for place, view in enumerate(views):
+        view.page.locator(".st-key-ranking [role=radiogroup] label").nth(place + 1).click()
+    for place, (view, (run, user)) in enumerate(zip(views, cases, strict=True)):
+        item = run.recommend(user)["item"][place + 1]
+        view.page.get_by_text(f"ranks {place + 2} for").wait_for()
+        assert run.explain(user, item).sentence in view.wait().text
+        assert view.query == {"dataset": "demo", "run": run.name, "user": user, "item": item}
+
+
+def test_the_first_start_builds_the_demo_once_for_all_sessions(start_dashboard):
+    dashboard = start_dashboard()
+    views = [dashboard.open(path, wait=False) for path in ("trust", "explain", "")]
+    views[0].page.get_by_role("progressbar").wait_for()
+    assert "model-written" in views[0].text
+    trust, explain, home = (view.wait() for view in views)
+    assert {run.name for run in kgexplain.list_runs()} == {"demo-kgin-grounded", "demo-kgin", "demo-mkr"}
+    assert "The intents matter." in trust.text
+    assert explain.query["run"] == "demo-kgin-grounded"
+    assert "facts are model-written" in home.text and "viewers are simulated" in home.text
+
+
+def test_read_only_offers_no_audit_and_home_names_what_is_broken(start_dashboard, demo_copy):
+    (demo_copy / "checkpoints/demo-mkr/run.json").write_text("{")
+    (demo_copy / "datasets/foreign.duckdb").write_text("not a database")
+    dashboard = start_dashboard(read_only=True)
+    assert dashboard.server.addresses <= {"127.0.0.1", "::1"}
+    view = dashboard.open("trust")
+    assert "read-only" in view.text
+    assert view.page.get_by_role("button", name="Run the full audit").count() == 0
+    view.go("Home")
+    assert "The run 'demo-mkr' cannot be read" in view.text
+    assert "The dataset 'foreign' cannot be read" in view.text
+    assert "The run 'demo-mkr' cannot be read" in dashboard.open("explain", run="demo-mkr").text
+
+    shutil.rmtree(demo_copy / "checkpoints")
+    view.go("Explain")
+    assert "demo-kgin-grounded" in view.text and "There is no run" in view.text
+    view.go("Intents")
+    assert "No model has been trained on 'demo' yet" in view.text

@@ -1,0 +1,106 @@
+import re
+from itertools import pairwise
+
+import pandas as pd
+import pytest
+
+from kgexplain.explain.result import Explanation, Node, Part, Path, Step
+from kgexplain.viz import layers, moves, network, palette, paths, report, waterfall
+from kgexplain.viz.figure import label, signed
+
+ITEM, A, B = Node("i", "Item", "recommended"), Node("a", "A", "history"), Node("b", "B", "history")
+WHO = Node("a", "Someone", "entity")  # an entity may have an item's id
+
+
+def path(value, *nodes, relation="by", kind="graph"):
+    steps = tuple(Step("h", relation, "t", relation, n == 0) for n in range(len(nodes)))
+    if kind == "evidence":
+        return Path(kind, (*nodes, ITEM), steps, 0.0, value)
+    return Path(kind, (*nodes, ITEM), () if kind == "together" else steps, value)
+
+
+def explanation(found, totals, by_history=()):
+    score, empty = sum(totals.values()), pd.DataFrame({"name": [], "value": []})
+    names = [f"h{n}" for n in range(len(by_history))]
+    table = pd.DataFrame({"name": [*names, "Rest"], "value": [*by_history, score - sum(by_history)]})
+    parts = [Part(kind, value, kind) for kind, value in totals.items()]
+    facts = "run", "model", "u", "i", "Item", score, 1, "A <b>sentence</b>."
+    return Explanation(*facts, parts, totals, found, found, [], table, empty, empty)
+
+
+def test_every_edge_goes_one_column_right_and_no_slots_overlap():
+    long = path(0.1, B, Node("x", "X", "entity"), Node("y", "Y", "item"), WHO)
+    laid = layers.lay_out([path(0.5, A, WHO), long, path(0.2, A, kind="together"), path(0.1, A)])
+    assert [slot.node for slot in laid.columns[-1]] == [ITEM]
+    assert sum(slot.node == WHO for column in laid.columns for slot in column) == 1
+    assert all(right.column == left.column + 1 for link in laid.links for left, right in pairwise(link.route))
+    for column in laid.columns:
+        assert all(low.y - high.y >= (low.height + high.height) / 2 - 1e-9 for high, low in pairwise(column))
+
+
+def test_an_edge_is_as_wide_as_the_paths_that_share_it():
+    found = [path(0.3, A, WHO), path(0.1, B, WHO), path(0.1, B, WHO, relation="with")]
+    drawing = network.path_network("u", found)
+    edges = sorted((edge for edge in drawing["edges"] if "title" in edge), key=lambda edge: -edge["width"])
+    assert [edge["title"] for edge in edges] == ["by, with: +0.500", "by: +0.300", "by, with: +0.200"]
+    assert edges[0]["label"] == "← by\n← with"
+    assert drawing["options"]["physics"] is False
+
+
+def test_the_kinds_of_path_differ_in_colour_and_in_line():
+    drawing = network.path_network("u", [path(0.3, A, WHO), path(0.2, B, kind="together")])
+    styles = {(edge["color"], bool(edge["dashes"])) for edge in drawing["edges"] if "title" in edge}
+    assert styles == {(palette.BLUE, False), (palette.ORANGE, True)}
+    assert {"Graph path", "Liked together"} <= {entry["text"] for entry in drawing["legend"]}
+
+
+def test_evidence_has_no_width_and_no_contribution():
+    found = [path(0.9, A, WHO, kind="evidence"), path(0.2, B, WHO, kind="evidence")]
+    assert len({edge["width"] for edge in network.path_network("u", found)["edges"] if "title" in edge}) == 1
+    html = report.explanation_html(explanation(found, {"item": 1.0}))
+    assert "evidence, not reasons" in html and ">Support<" in html and ">Contribution<" not in html
+
+
+@pytest.mark.parametrize(("graph", "warning"), [(0.004, "under 1%"), (0.1, "only 9%"), (2.0, None)])
+def test_paths_that_carry_little_come_with_a_caveat(graph, warning):
+    caveat = paths.caveat([explanation([path(graph, A, WHO)], {"graph": graph, "item": 1.0})])
+    assert caveat is None if warning is None else warning in caveat
+
+
+@pytest.mark.parametrize("count", [1, 9, 10, 300])
+def test_a_folded_split_adds_up_and_keeps_its_largest_parts(count):
+    values = sorted(((-1) ** n * (n + 1) / 7 for n in range(count)), reverse=True)
+    parts = waterfall.splits(explanation([], {"item": 2.5}, values))["By history item"]
+    assert sum(part.value for part in parts) == pytest.approx(2.5)
+    assert len(parts) <= waterfall.SHOWN + 2
+    assert {max(values), min(values)} <= {part.value for part in parts}
+
+
+def test_each_bar_of_a_waterfall_starts_where_the_last_ended():
+    html = waterfall.waterfall([Part("<up>", 3, "graph"), Part("down", -4, "other")], -1)
+    places = [tuple(map(float, bar)) for bar in re.findall(r"left: ([\d.]+)%; width: ([\d.]+)%", html)]
+    assert places == [(25, 75), (0, 100), (0, 25)]
+    assert html.count("kg-lowers") == 2 and "&lt;up&gt;" in html
+
+
+def test_a_notebook_gets_the_report_in_a_sandbox():
+    html = explanation([], {"popularity": 0.0})._repr_html_()
+    assert html.startswith("<iframe srcdoc=") and 'sandbox="allow-scripts"' in html
+    assert "A &amp;lt;b&amp;gt;sentence" in html
+
+
+def test_moves_are_marked():
+    table = pd.DataFrame({"was": [3, 12, 2, 1, 4, None], "rank": [1, 2, 2, 15, None, 5]}, dtype="Int64")
+    marks = ["▲ 2", "▲ 10, new", "=", "▼ 14, out of the top 10", "now in the history", "new"]
+    assert list(moves.move_table(table, 10)["change"]) == marks
+
+
+def test_labels_and_numbers():
+    assert label('<a href="x">&', 40) == '&lt;a href="x"&gt;&amp;'
+    assert [signed(value) for value in (0.00041234, -1.5, 1234.5, 0)] == [
+        "+0.000412",
+        "−1.50",
+        "+1,234",
+        "+0.00",
+    ]
+    assert palette.intent_colour("2 · genre") == palette.intent_colour("2 · studio") != palette.GREY
