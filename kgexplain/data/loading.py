@@ -28,7 +28,6 @@ class Input:
     kind: str
     source: Source
     columns: Choices | None = None  # fixed by the layout; None follows the names and the user's choices
-    separator: str | None = None
     split: int | None = None  # of every row
     facts: bool = True  # whether an item table's further columns become facts
 
@@ -39,7 +38,7 @@ def load_inputs(stage: Stage, opener: Opener, inputs: list[Input], share: float)
     unmatched = {role: choice for role, choice in loose.items() if choice}
     inputs = sorted(inputs, key=lambda given: list(KINDS).index(given.kind))
     for number, given in enumerate(inputs):
-        table = opener.table(given.source, given.kind, given.separator)
+        table = opener.table(given.source, given.kind)
 
         def progress(done: float, number: int = number, label: str = table.label) -> None:
             stage.progress(share * (number + done) / len(inputs), f"Reading {label}")

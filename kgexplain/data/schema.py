@@ -74,7 +74,7 @@ def fingerprint(con: Connection, notes: dict[str, Any]) -> str:
             cell = f"coalesce({name}, 'inf'::DOUBLE)" if kind == "DOUBLE" else name
             values = con.execute(f"SELECT {cell} AS cell FROM {table}").fetchnumpy()["cell"]
             digest.update(f"{table}.{name}:{len(values)}".encode())
-            digest.update(json.dumps(values.tolist()).encode() if kind == "VARCHAR" else values.tobytes())
+            digest.update(json.dumps(values.tolist()).encode() if kind == "VARCHAR" else values.data)
     return digest.hexdigest()[:16]
 
 

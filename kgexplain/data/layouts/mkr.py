@@ -18,13 +18,13 @@ def _inputs(files: Files, opener: Opener) -> Iterator[Input]:
     ratings = only(files, "ratings", _RATINGS)
     if ratings is not None and _LINKS in files and "kg.txt" in files:
         yield Input("interactions", ratings)
-        yield Input("triples", files["kg.txt"], _TRIPLE, "\t")
-        yield Input("links", files[_LINKS], {"item": 1, "entity": 2}, "\t")
+        yield Input("triples", files["kg.txt"], _TRIPLE)
+        yield Input("links", files[_LINKS], {"item": 1, "entity": 2})
         if (names := only(files, "item names", _NAMES)) is not None:
             yield Input("items", names, facts=False)
     elif "ratings_final.txt" in files and "kg_final.txt" in files:
-        yield Input("interactions", files["ratings_final.txt"], {"user": 1, "item": 2, "rating": 3}, "\t")
-        yield Input("triples", files["kg_final.txt"], _TRIPLE, "\t")
+        yield Input("interactions", files["ratings_final.txt"], {"user": 1, "item": 2, "rating": 3})
+        yield Input("triples", files["kg_final.txt"], _TRIPLE)
     else:
         raise KgexplainError(
             f"The MKR layout needs {_LINKS}, kg.txt and one of {', '.join(_RATINGS)}; "

@@ -16,8 +16,8 @@ _SEPARATORS = {"\t": "tabs", "::": "'::'", ";": "semicolons", ",": "commas", "|"
 _SEPARATOR, _BREAK = "\ufdd0", "\ufdd1"
 
 
-def read_delimited(file: TextFile, separator: str | None = None) -> Table:
-    mark = separator or _choose_separator(file.start())
+def read_delimited(file: TextFile) -> Table:
+    mark = _choose_separator(file.start())
     open_quote = re.compile(rf'(?:\n|{re.escape(mark)}) *"(?:[^"]|"")*+\Z')
 
     def blocks() -> Iterator[Block]:

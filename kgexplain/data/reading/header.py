@@ -60,6 +60,10 @@ def guess_header(table: Table, kind: str, choices: Choices, hints: Choices | Non
     if named and named[0].line <= line:
         return max((header for header in named if header.line <= line), key=lambda header: len(header.names))
     if not _is_data(cells, [row for _, row in table.sample[first + 1 :]], kind):
+        if any(str(choice).isdecimal() for choice in chosen.values()):
+            table.warnings.append(
+                f"{table.label}: line {line} was taken as the header. If it is data, add a header above it."
+            )
         return assign(line, cells)
     numbered = [f"column {n + 1}" for n in range(width)]
     if (table.separator, kind, width) == ("::", "items", 3):

@@ -72,7 +72,7 @@ class Opener:
     scratch: Path  # where archives are unpacked
     encoding: str | None = None
 
-    def table(self, source: Source, kind: str = "", separator: str | None = None) -> Table:
+    def table(self, source: Source, kind: str = "") -> Table:
         """The table that `source` is or holds. Among several, the only one of this `kind` is taken."""
         if isinstance(source, Table):
             return source
@@ -91,7 +91,7 @@ class Opener:
             if re.match(r"\s*\[\s*\{", start):
                 raise KgexplainError(f"{label} is one JSON array. Save it as JSON Lines, one object a line.")
             is_json = re.match(r'\s*(.*\n)?\s*\{\s*"[^"]*"\s*:', start)
-            table = read_json_lines(file) if is_json else read_delimited(file, separator)
+            table = read_json_lines(file) if is_json else read_delimited(file)
             if file.encoding == "cp1252" and not self.encoding:
                 table.warnings.append(
                     f"{label} is not UTF-8 and was read as Western European Windows text. "

@@ -77,11 +77,15 @@ class Cells:
         iso = f"try_cast({dashed} AS TIMESTAMPTZ)::TIMESTAMP"
         if not self.first(f"NOT {year_first}"):
             return iso
-        days = [*_NAMED_MONTHS, "%d %m" if self._day_first() else "%m %d"]
-        # Two-digit years come first: %Y would read 24 as the year 24.
-        formats = [f"{day} {year}{clock}" for year in ("%y", "%Y") for day in days for clock in _CLOCKS]
         parts = r"^(\w+)[-./, ]+(\w+)[-./, ]+([0-9]+)[T,]? ?"
         spaced = f"trim(regexp_replace({self.cell}, '{parts}', '\\1 \\2 \\3 '))"
+        days = ["%d %m" if self._day_first() else "%m %d", *_NAMED_MONTHS]
+        # A two-digit year is tried first, or %Y would read 24 as the year 24.
+        forms = [[f"{day} %y{clock}", f"{day} %Y{clock}"] for day in days for clock in _CLOCKS]
+        # Each failed try costs time, so the forms that the first rows have go first.
+        hits = ", ".join(f"count(try_strptime(text, {form}))" for form in forms)
+        uses = scalar(self.con, f"SELECT [{hits}] FROM (SELECT {spaced} AS text FROM {self.rows} LIMIT 200)")
+        formats = [each for _, form in sorted(zip(uses, forms, strict=True), reverse=True) for each in form]
         return f"CASE WHEN {year_first} THEN {iso} ELSE try_strptime({spaced}, {formats}) END"
 
     def split(self) -> str:
