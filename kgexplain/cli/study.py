@@ -115,14 +115,18 @@ def list_(as_json: Json = False) -> None:
 
 
 @app.command()
-def delete(name: Stored, yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False) -> None:
+def delete(
+    name: Stored,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False,
+    as_json: Json = False,
+) -> None:
     """Delete a study. Runs kept from it stay."""
     from kgexplain.training.studies.store import delete_study, study_path
 
     if not yes and study_path(name).exists():
         typer.confirm(f"Delete the study {name!r} and its trials?", abort=True, err=True)
     delete_study(name)
-    notice(f"Deleted the study {name!r}.")
+    emit({"studies": [name]}, as_json, f"Deleted the study {name!r}.")
 
 
 def _run(study: "Study | str", keep: str | None, workers: int | None, ray: str | None, as_json: bool) -> None:

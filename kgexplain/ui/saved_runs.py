@@ -39,7 +39,8 @@ def render() -> None:
     if runs:
         with right:
             if st.session_state.get(_CHOSEN) not in runs:
-                st.session_state[_CHOSEN] = url.get("run") if url.get("run") in runs else next(iter(runs))
+                newest = max(runs.values(), key=lambda info: info.created).name
+                st.session_state[_CHOSEN] = url.get("run") if url.get("run") in runs else newest
             _details(runs[st.selectbox("Run", list(runs), key=_CHOSEN)])
 
 
@@ -62,9 +63,7 @@ def _table(runs: list[RunInfo]) -> None:
         measure: st.column_config.NumberColumn(measure, format="%.4f") for measure in measures
     }
     # Keyed by its rows, so that a click never comes to mean another run.
-    picked = widgets.pick_row(
-        rows, columns, f"train.runs.{hash(tuple(rows['name']))}", height=min(38 + 35 * len(rows), 460)
-    )
+    picked = widgets.pick_row(rows, columns, f"train.runs.{hash(tuple(rows['name']))}")
     name = None if picked is None else picked["name"]
     if name not in (None, st.session_state.get("train.clicked")):
         st.session_state[_CHOSEN] = name
@@ -78,7 +77,7 @@ def _details(info: RunInfo) -> None:
     st.markdown(
         md(
             f"{info.model} on {info.dataset}, seed {info.seed}, with {changed or 'the default settings'}. "
-            f"Trained in {info.seconds:.1f} s on {info.created[:10]}."
+            f"Trained in {info.seconds:.2f} s on {info.created[:10]}."
         )
     )
     with st.container(horizontal=True):

@@ -85,12 +85,16 @@ def _study(result: StudyResult, job: Job | None) -> None:
 
 def _charts(result: StudyResult) -> None:
     study, metric = result.study, None
-    left, right = st.columns(2, gap="large")
+    left, right = st.columns([4, 5], gap="large")
     with right:
         if not study.budget:
             metric = st.selectbox("Metric", [*result.metrics, "seconds"], key=f"studies.metric.{study.name}")
         table = summary_table(result, metric)
-        widgets.table(table, {column: column for column in table})
+        columns: dict[str, object] = {column: column for column in table}
+        if "series" in table:  # sized by itself, the column cuts off its longest names
+            width = 30 + 6 * max(map(len, ["series", *table["series"]]))
+            columns["series"] = st.column_config.TextColumn(width=width)
+        widgets.table(table, columns, key=f"studies.table.{study.name}", height="content")
         st.caption(
             "The best trials by validation. Test rows play no part in the choice."
             if study.budget

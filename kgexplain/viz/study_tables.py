@@ -20,7 +20,8 @@ def summary_table(result: StudyResult, metric: str | None = None) -> pd.DataFram
             {f"validation {study.measure}": best["mean"].map("{:.4f}".format), "settings": best["series"]}
         )
     rows = in_axis_order(result.summary(metric))
-    table = {"series": rows["series"]} | ({study.axis: rows["x"]} if study.axis else {})
+    several = len({point.series for point in study.points}) > 1 or not study.axis
+    table = ({"series": rows["series"]} if several else {}) | ({study.axis: rows["x"]} if study.axis else {})
     table[metric or study.measure] = list(map(_figure, rows["mean"], rows["high"]))
     table[f"change from {result.reference}"] = [
         _figure(mean, high, "+") for mean, high in zip(rows["change"], rows["change_high"], strict=True)

@@ -91,9 +91,12 @@ def plan_tuning(
         for _ in range(_MOST_CANDIDATES)
     ]
     points: dict[str, Point] = {}
+    defaults = configure(model, {}).model_dump()
     for varied in [{}, *draws]:
-        label = ", ".join(f"{key}={value}" for key, value in varied.items()) or "defaults"
-        point = _point(label, "", settings | varied | {"model": model}, "recommend")
+        changes = [f"{key}={value}" for key, value in varied.items() if value != defaults.get(key)]
+        point = _point(
+            ", ".join(changes) or "defaults", "", settings | varied | {"model": model}, "recommend"
+        )
         points.setdefault(repr((point.settings, point.train_share, point.graph_share)), point)
     design = Design(f"Tuning {model}", {})
     return _study(dataset, name, f"tune-{model}", design, "", list(points.values()), 1, budget)

@@ -59,7 +59,7 @@ class StudyResult:
         done, failed = len(self.finished), sum(outcome.error is not None for _, outcome in self.finished)
         text = f"{done} of {len(self.study.trials)} trials"
         if budget := self.study.budget:
-            text = f"{done} trial{'s' * (done != 1)} in {self.seconds:.0f} of {budget:g} s"
+            text = f"{done} trial{'s' * (done != 1)} in {self.seconds:.0f} s, with a budget of {budget:g} s"
         return f"{text}, {failed} failed" if failed else text
 
     @cached_property

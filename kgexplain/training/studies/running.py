@@ -23,7 +23,8 @@ def run_study(
     study = store.load_study(study).study if isinstance(study, str) else study
     report = progress or (lambda fraction, message: None)
     with store.only_writer(study.name):
-        result = _store_plan(study)
+        result = _with_others_trials(_so_far(study))
+        store.save_study(result)
         report(result.fraction, result.status)
         if result.complete:
             return result
@@ -46,25 +47,28 @@ def run_study(
         return result
 
 
-def register_study(study: Study) -> StudyResult:
+def register_study(study: Study) -> None:
     """Store the plan without running it, so that a job can run it by name."""
     with store.only_writer(study.name):
-        return _store_plan(study)
+        store.save_study(_so_far(study))
 
 
-def _store_plan(study: Study) -> StudyResult:
-    """A stored study may grow under its name. Trials that another study has finished are taken over."""
-    keys, result = {trial.key for trial in study.trials}, StudyResult(study, {})
-    if store.study_path(study.name).exists():
-        result = replace(store.load_study(study.name), study=study)
-        if not result.outcomes.keys() <= keys:
-            raise KgexplainError(
-                f"There is a study {study.name!r} already, with other settings or data. "
-                "Choose another name, or delete it."
-            )
-    if keys - result.outcomes.keys():
-        others = (pair for other in store.list_studies() for pair in other.outcomes.items())
-        taken = {key: outcome for key, outcome in others if key in keys and not outcome.error}
-        result = replace(result, outcomes=taken | result.outcomes)
-    store.save_study(result)
+def _so_far(study: Study) -> StudyResult:
+    """What is stored under the study's name. A study may grow, but never loses a finished trial."""
+    if not store.study_path(study.name).exists():
+        return StudyResult(study, {})
+    result = replace(store.load_study(study.name), study=study)
+    if result.outcomes.keys() - {trial.key for trial in study.trials}:
+        raise KgexplainError(
+            f"There is a study {study.name!r} already, with other settings or data. "
+            "Choose another name, or delete it."
+        )
     return result
+
+
+def _with_others_trials(result: StudyResult) -> StudyResult:
+    """Studies overlap, at least in the default settings."""
+    missing = {trial.key for trial in result.study.trials} - result.outcomes.keys()
+    others = (pair for other in store.list_studies() for pair in other.outcomes.items())
+    taken = {key: outcome for key, outcome in others if key in missing and not outcome.error}
+    return replace(result, outcomes=result.outcomes | taken)
