@@ -26,10 +26,15 @@ FINISHED = f"""before => {LATEST} > before
     && [...document.querySelectorAll('[data-testid=stPlotlyChart]')]
         .every(chart => !chart.checkVisibility() || chart.querySelector('.main-svg'))"""
 
+_running = []
+
 
 @contextmanager
 def chromium():
     """A headless browser. Without one the test is skipped, except in CI."""
+    if _running:  # Playwright cannot be started twice in one thread
+        yield _running[0]
+        return
     missing = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
     try:
         from playwright.sync_api import sync_playwright
@@ -39,9 +44,11 @@ def chromium():
         names = "chromium", "chromium-browser", "google-chrome", playwright.chromium.executable_path
         if not (program := next(filter(None, map(shutil.which, names)), None)):
             missing("there is no Chromium: install it, or run `playwright install chromium`")
-        browser = playwright.chromium.launch(executable_path=program)
-        yield browser
-        browser.close()
+        _running.append(playwright.chromium.launch(executable_path=program))
+        try:
+            yield _running[0]
+        finally:
+            _running.pop().close()
 
 
 class Server:

@@ -4,7 +4,6 @@ import pandas as pd
 import streamlit as st
 
 from kgexplain.api import Run
-from kgexplain.explain.result import KINDS
 from kgexplain.ui import cache, frame, graph, pickers, url, widgets
 from kgexplain.ui.subject import Subject, popular_items
 from kgexplain.ui.text import count, md
@@ -82,8 +81,7 @@ def mkr_view(subject: Subject, item: str, k: int) -> None:
         )
     widgets.chart(
         parts_by_item([subject.explain(one) for one in subject.top(k)["item"]]),
-        f"Each score in its three exact parts. “{KINDS['entity']}” is the only way in which the graph "
-        "reaches a score directly.",
+        "Each score of the list in its three exact parts. Parts to the left of zero lower it.",
         "mkr.parts",
     )
     widgets.heading(f"Facts that MKR predicts for {md(own.item_name)}")

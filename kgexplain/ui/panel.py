@@ -37,11 +37,13 @@ def explanation_panel(run: Run, explanation: Explanation, key: str) -> None:
 
 @frame.fragment
 def _details(run: Run, explanation: Explanation, key: str) -> None:
-    offers = {"Strongest": explanation.paths, "Graph paths only": explanation.graph_paths}
-    if paths.is_evidence(explanation.paths):
-        offers = {"Evidence": explanation.paths}
-    offers = {title: found for title, found in (offers | {"Against": explanation.against}).items() if found}
-    title = "Supporting evidence" if "Evidence" in offers else "Paths"
+    offers = {
+        "Strongest": explanation.paths,
+        "Graph paths only": explanation.graph_paths if explanation.graph_paths != explanation.paths else [],
+        "Against": explanation.against,
+    }
+    offers = {title: found for title, found in offers.items() if found}
+    title = "Supporting evidence" if paths.is_evidence(explanation.paths) else "Paths"
     shown = offers.get(widgets.heading_with_choice(title, list(offers), f"{key}.paths"), [])
     if caveat := paths.caveat([explanation]):
         st.warning(caveat, icon=":material/warning:")

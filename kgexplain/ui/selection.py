@@ -50,13 +50,15 @@ def user_bar() -> tuple[Run, str]:
 
 def choose_dataset() -> str:
     """The dataset's name: the URL's, else that of the URL's run, else the one last trained on."""
-    names, runs = [info.name for info in cache.datasets()], cache.runs()
+    names, runs = cache.dataset_names(), cache.runs()
     of_run = next((info.dataset for info in runs if info.name == url.get("run")), None)
     name = of_run or url.get("dataset") or default_dataset()
     _select("Dataset", "dataset", {name: name for name in names}, name, clears=("run", "user", "item"))
     if name is None:
         raise UnsupportedError("There is no dataset yet. Import one on the Data page.")
     if name not in names:
+        _refuse("dataset", lambda: store.dataset_info(name))
+    if not any(info.dataset == name for info in runs) and name in cache.broken_datasets():
         _refuse("dataset", lambda: store.dataset_info(name))
     url.remember(dataset=name)
     return name
@@ -100,9 +102,11 @@ def choose_item(run: Run, default: str, suggested: Sequence[str] = (), label: st
 
 def runs_of(dataset: str) -> list[RunInfo]:
     """The dataset's runs: those on its current version first, then in the order of `MODELS`, newest first."""
-    current = {info.fingerprint for info in cache.datasets() if info.name == dataset}
     order = {model: place for place, model in enumerate(MODELS)}
     runs = [info for info in cache.runs() if info.dataset == dataset]
+    current = {info.fingerprint for info in runs}
+    if len(current) > 1:
+        current = {info.fingerprint for info in cache.datasets() if info.name == dataset}
     runs.sort(key=lambda info: info.created, reverse=True)
     return sorted(runs, key=lambda info: (info.fingerprint not in current, order.get(info.model, len(order))))
 
@@ -112,9 +116,10 @@ def run_label(info: RunInfo) -> str:
 
 
 def default_dataset() -> str | None:
-    names = [info.name for info in cache.datasets()]
-    trained = [info for info in cache.runs() if info.dataset in names]
-    return max(trained, key=lambda info: info.created).dataset if trained else next(iter(names), None)
+    names = cache.dataset_names()
+    if trained := [info for info in cache.runs() if info.dataset in names]:
+        return max(trained, key=lambda info: info.created).dataset
+    return next((info.name for info in cache.datasets()), None)
 
 
 def _select(label: str, key: str, labels: dict[str, str], value: str | None, clears: Sequence[str]) -> None:

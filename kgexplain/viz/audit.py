@@ -56,7 +56,7 @@ def path_measures(evidence: Evidence) -> go.Figure:
     rows += [
         (title, evidence[key], palette.GREEN) for key, title in _PATH_MEASURES.items() if key in evidence
     ]
-    return _intervals(rows, "", shares=True)
+    return _intervals(rows, "Over a sample of top-10 recommendations", shares=True)
 
 
 def planted_against_found(evidence: Evidence, relation_names: Mapping[str, str]) -> go.Figure:

@@ -36,9 +36,15 @@ def heatmap(
     }
     down, across = np.indices(values.shape).reshape(2, -1).tolist()
     # A trace of its own takes the page's text colour; a heatmap would guess one from the opaque colour.
-    numbers = {"type": "scatter", "mode": "text", "x": across, "y": down, "hoverinfo": "skip"}
-    numbers["text"] = [text for line in texts for text in line]
-    numbers["textfont"] = {"size": 13}
+    numbers = {
+        "type": "scatter",
+        "mode": "text",
+        "x": across,
+        "y": down,
+        "hoverinfo": "skip",
+        "text": [text for line in texts for text in line],
+        "textfont": {"size": 13},
+    }
     slanted = len(columns) > 9
     xaxis = {
         "tickvals": list(range(len(columns))),

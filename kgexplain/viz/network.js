@@ -49,7 +49,7 @@ function showNetwork(root, drawing) {
     drawnAs = state;
     const start = USER_WIDTH + USER_GAP + 2, count = drawing.columns;
     const width = Math.max(shown, start + NARROWEST_COLUMN * (count - 0.4)), scale = shown / width;
-    const box = Math.min(230, (0.6 * (width - start)) / (count - 0.4));
+    const box = Math.min(230, (0.56 * (width - start)) / (count - 0.44));
     const pitch = (width - start - box - 2) / (count - 1);
     ruler.font = `13px ${face}`;
 
@@ -67,15 +67,16 @@ function showNetwork(root, drawing) {
         font: { color, face, size: 13 },
       });
     }
-    for (const edge of drawing.edges) {
-      const styled = {
-        ...edge, color: { color: edge.color, opacity: edge.color[0] === "#" ? 0.8 : 1, inherit: false },
-        font: { color, face, size: 12, strokeWidth: 4, strokeColor: background },
-      };
-      const passing = lanes.has(edge.to); // the label then goes in the lane, where there is room
-      edges.push({ ...styled, from: edge.from + ">", to: edge.to + "<", label: passing ? "" : edge.label });
-      if (passing) edges.push({ ...styled, from: edge.to + "<", to: edge.to + ">", smooth: false });
+    const labels = [], font = { color, face, size: 12, strokeWidth: 5, strokeColor: background };
+    for (const { from, to, label, ...style } of drawing.edges) {
+      style.color = { color: style.color, opacity: style.color[0] === "#" ? 0.8 : 1, inherit: false };
+      const stretches = [{ from: from + ">", to: to + "<" }];
+      if (lanes.has(to)) stretches.push({ from: to + "<", to: to + ">" }); // the label goes here, where there is room
+      edges.push(...stretches.map(ends => ({ ...style, ...ends })));
+      // A label has an unseen edge of its own, drawn last, so that no line crosses its text.
+      if (label) labels.push({ ...style, ...stretches.at(-1), label, font, color: "rgba(0,0,0,0)", chosen: false });
     }
+    edges.push(...labels);
 
     const height = Math.ceil((drawing.height + 4) * scale);
     stage.style.height = `${height}px`;

@@ -28,6 +28,7 @@ EDGES = {  # kind -> legend, colour, dashed
 }
 _THINNEST, _THICKEST = 1.2, 7.0
 _LINE = 13  # the height of a line of an edge's label
+_ARROWS = {(False, True): "{} →", (True, False): "← {}", (True, True): "↔ {}"}  # by the ways a fact is stored
 _OPTIONS = {
     "physics": False,
     "nodes": {"fixed": True, "borderWidth": 1.5, "margin": 6, "chosen": False},
@@ -103,7 +104,7 @@ def _style(link: Link, heaviest: float) -> dict[str, Any]:
     width = 1.5 if evidence else _THINNEST + (_THICKEST - _THINNEST) * abs(link.weight) / heaviest
     amount = f"support {link.weight:.2f}; adds nothing to the score" if evidence else signed(link.weight)
     return {
-        "title": f"{', '.join(name for name, _ in link.steps) or 'liked together'}: {amount}",
+        "title": f"{', '.join(dict(link.steps)) or 'liked together'}: {amount}",
         "color": colour,
         "dashes": dashed and [2 + width, 3 + 1.6 * width],  # round caps fill a gap narrower than the line
         "width": width,
@@ -117,11 +118,13 @@ def _labels(links: Sequence[Link]) -> dict[Link, str]:
     taken: list[tuple[tuple[int, bool], float, int]] = []  # place, y, lines
     for link in sorted(links, key=lambda link: -abs(link.weight)):
         (left, right), in_lane = link.route[:2], len(link.route) > 2
-        names = [(shorten(name, 26 if in_lane else 20), forward) for name, forward in link.steps]
-        lines = [f"{name} →" if forward else f"← {name}" for name, forward in names[:2]]
+        arrows = {
+            name: _ARROWS[(name, False) in link.steps, (name, True) in link.steps] for name, _ in link.steps
+        }
+        lines = [arrow.format(shorten(name, 26 if in_lane else 20)) for name, arrow in arrows.items()][:2]
         lines = lines or ["liked together"] * in_lane
         place, y = (left.column, in_lane), right.y if in_lane else (left.y + right.y) / 2
         if not any(at == place and abs(y - other) < _LINE * (len(lines) + n) / 2 for at, other, n in taken):
             taken.append((place, y, len(lines)))
-            labels[link] = "\n".join(lines) + " …" * (len(names) > 2)
+            labels[link] = "\n".join(lines) + " …" * (len(arrows) > 2)
     return labels
