@@ -1,4 +1,16 @@
-"""The Data page."""
+"""The Data page: look into a dataset, import uploaded files, or fetch a public dataset."""
+
+import streamlit as st
+
+from kgexplain.ui import frame
+from kgexplain.ui.data import browse, import_form, public, work
 
 
-def render() -> None: ...
+def render() -> None:
+    frame.header("Data", "Bring your own files, and see what is in each dataset.")
+    if frame.read_only():
+        st.info("This dashboard is read-only: import, download and deletion are off.", icon=":material/lock:")
+        browse.render()
+    elif not work.in_progress():
+        views = {work.BROWSE: browse.render, work.UPLOAD: import_form.render, work.PUBLIC: public.render}
+        frame.tabs(views, key=work.TAB)
