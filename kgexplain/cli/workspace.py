@@ -15,7 +15,7 @@ def list_(as_json: Json = False) -> None:
     from kgexplain.training.run_store import broken_runs, list_runs
     from kgexplain.workspace import home
 
-    datasets = [{"name": info.name} | info.counts for info in list_datasets()]
+    datasets: list[dict[str, Any]] = [{"name": info.name} | info.counts for info in list_datasets()]
     runs: list[dict[str, Any]] = [
         {key: getattr(info, key) for key in ("name", "model", "dataset", "metrics")} for info in list_runs()
     ]

@@ -107,8 +107,9 @@ def load_job(id_: str) -> Job:
         raise _unknown(id_)
     # The process is looked for first: once it is gone, its outcome has been written or never will be.
     crashed = {} if _process(request) else {"state": "interrupted", "message": "Its process ended early."}
-    status = _read(folder / "progress.json") | crashed | _read(folder / "outcome.json")
-    return Job(id_, **{key: request[key] for key in _REQUEST} | status)
+    fields: dict[str, Any] = {key: request[key] for key in _REQUEST}
+    fields |= _read(folder / "progress.json") | crashed | _read(folder / "outcome.json")
+    return Job(id_, **fields)
 
 
 def list_jobs() -> list[Job]:

@@ -1,0 +1,52 @@
+"""`python -m benchmarks [SECTION]...` prints the results table. Run it on an otherwise idle machine."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchmarks import accuracy, dashboard, inputs, peer, scale
+from benchmarks.harness import Row
+
+SECTIONS = {
+    "accuracy": accuracy.ranking,
+    "explanations": accuracy.explanations,
+    "motives": accuracy.motives,
+    "peer": peer.rows,
+    "ml1m": scale.ml1m,
+    "amazon": scale.amazon,
+    "growth": scale.growth,
+    "dashboard": dashboard.rows,
+}
+Folder = Annotated[Path | None, typer.Option(help="A folder to import this dataset from.")]
+
+
+def main(
+    sections: Annotated[
+        list[str] | None, typer.Argument(help=f"Any of {', '.join(SECTIONS)}; by default all.")
+    ] = None,
+    movielens: Folder = None,
+    dbbook: Folder = None,
+    lastfm: Folder = None,
+    ml1m: Folder = None,
+    workspace: Annotated[
+        Path | None, typer.Option(help="Keep datasets and runs here for the next time.")
+    ] = None,
+) -> None:
+    """Datasets without a folder are downloaded; ml1m is then replaced by generated data of its size."""
+    if unknown := set(sections or []) - set(SECTIONS):
+        raise typer.BadParameter(f"There is no section {unknown.pop()!r}.")
+    given = {"movielens-100k": movielens, "dbbook": dbbook, "lastfm": lastfm, "ml1m": ml1m}
+    inputs.folders.update({name: folder for name, folder in given.items() if folder})
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["KGEXPLAIN_HOME"] = str(workspace or scratch)
+        print(Row("Work", "Result", "Floor", "Aim"), Row(*["---"] * 4), sep="\n")
+        for section in sections or SECTIONS:
+            for row in SECTIONS[section]():
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    typer.run(main)
