@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, dashboard, inputs, peer, scale
+from benchmarks import accuracy, commands, dashboard, inputs, peer, scale
 from benchmarks.harness import Row
 
 SECTIONS = {
@@ -18,7 +18,10 @@ SECTIONS = {
     "ml1m": scale.ml1m,
     "amazon": scale.amazon,
     "growth": scale.growth,
-    "dashboard": dashboard.rows,
+    "commands": commands.rows,
+    "clicks": dashboard.clicks,
+    "starts": dashboard.starts,
+    "sessions": dashboard.sessions,
 }
 Folder = Annotated[Path | None, typer.Option(help="A folder to import this dataset from.")]
 

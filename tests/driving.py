@@ -1,6 +1,7 @@
 """Drive a real dashboard server in Chromium."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -19,7 +20,7 @@ PATIENCE = int(os.environ.get("KGEXPLAIN_TEST_PATIENCE", 120))  # seconds; only 
 
 LATEST = "Math.max(0, ...[...document.querySelectorAll('[data-finished]')].map(e => +e.dataset.finished))"
 # True once a page or fragment has finished after the mark `before`, and all that it holds is drawn.
-FINISHED = f"""before => {LATEST} > before
+FINISHED = f"""before => document.querySelector('[data-testid=stException]') || {LATEST} > before
     && document.querySelector('[data-testid=stApp]').dataset.testScriptState === 'notRunning'
     && ![...document.querySelectorAll('[data-stale=true], [data-testid=stSkeleton], [data-drawing]')]
         .some(element => element.checkVisibility())
@@ -178,6 +179,12 @@ class View:
         assert self.page.get_by_test_id("stException").all_inner_texts() == []
         return self
 
+    def until(self, *texts):
+        """Wait for work in the background, until the finished page says one of these."""
+        said = self.page.get_by_text(re.compile("|".join(map(re.escape, texts))))
+        said.or_(self.page.get_by_test_id("stException")).first.wait_for()
+        return self.wait()
+
     @contextmanager
     def rerun(self):
         """Wait, after the block, for the rerun that it causes."""
@@ -208,17 +215,26 @@ class View:
         with self.rerun():
             self.page.get_by_test_id("stTopNavLink").filter(has_text=title, visible=True).last.click()
 
-    def choose(self, label, option):
-        """Pick an option of a select box or multiselect."""
+    def picker(self, label):
+        """The text field of a select box or multiselect, whose label may end with a count of matches."""
+        named = re.compile(rf"^{re.escape(label)}( \(matches: .*\))?$")
         box = self.page.locator("[data-testid=stSelectbox], [data-testid=stMultiSelect]").filter(
-            has=self.page.get_by_test_id("stWidgetLabel").get_by_text(label, exact=True)
+            has=self.page.get_by_test_id("stWidgetLabel").get_by_text(named)
         )
-        field = box.locator("input").first
+        return box.locator("input").first
+
+    def choose(self, label, option):
+        field = self.picker(label)
         field.click()
         field.fill(option)
         with self.rerun():
             self.page.get_by_role("option", name=option, exact=True).first.click()
-        self.page.keyboard.press("Escape")
+        self.close_options()
+
+    def close_options(self):
+        """A multiselect's list stays open. In a closed select box, Escape would clear the choice."""
+        if self.page.get_by_role("listbox").count():
+            self.page.keyboard.press("Escape")
 
     def fill(self, label, text):
         with self.rerun():

@@ -152,7 +152,8 @@ def shares_figure(shares: np.ndarray, colour: str) -> go.Figure:
 
 
 def _rank_label(row: dict, rank: int, other: int, k: int, chosen: bool) -> str:
-    text = f"{rank}. {label(row['name'], 36)}{' ✓' * row['hit']}{f' · other: {other:,}' * (other > k)}"
+    text = f"{rank}. {label(row['name'], 36)}{' ✓' if row['hit'] else ''}"
+    text += f" · other: {other:,}" if other > k else ""
     return f"<b>{text}</b>" if chosen else text
 
 

@@ -25,7 +25,8 @@ def bar_rows(bars: Sequence[Bar], reach: float = 0.0, totalled: bool = False) ->
     low, span = min(ends), (max(ends) - min(ends)) or 1.0
     rows = "".join(
         f'<tr><td>{escape(bar.label)}</td><td class="kg-track">'
-        f'<div class="kg-bar{" kg-lowers" * (bar.length < 0)}" style="background-color: {bar.colour}; '
+        f'<div class="kg-bar{" kg-lowers" if bar.length < 0 else ""}" '
+        f'style="background-color: {bar.colour}; '
         f"margin-left: {(bar.start + min(bar.length, 0) - low) / span:.2%}; "
         f'width: {abs(bar.length) / span:.2%}"></div></td><td class="kg-number">{bar.amount}</td></tr>'
         for bar in bars

@@ -1,10 +1,9 @@
 import hashlib
-import threading
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+from samples import serving
 
 from kgexplain.data import fetch as public
 from kgexplain.data.store import list_datasets, load_dataset
@@ -23,20 +22,12 @@ FILES = {
 def server(write, tmp_path, monkeypatch):
     """Made-up files in the form of the real ones, served on loopback as the only public dataset."""
     sums = {name: hashlib.sha256(write(f"site/{name}", text).read_bytes()) for name, text in FILES.items()}
-    with HTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
-    ) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        files = {f"http://127.0.0.1:{server.server_port}/{name}": s.hexdigest() for name, s in sums.items()}
+    with ExitStack() as server:
+        address = server.enter_context(serving(tmp_path / "site"))
+        files = {f"{address}/{name}": digest.hexdigest() for name, digest in sums.items()}
         monkeypatch.setattr(public, "SOURCES", {NAME: replace(public.SOURCES[NAME], files=files)})
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield server
-        server.shutdown()
-
-
-def go_offline(server):
-    server.shutdown()
-    server.server_close()
 
 
 def test_fetch_downloads_once_and_imports_with_credit(server):
@@ -47,12 +38,12 @@ def test_fetch_downloads_once_and_imports_with_credit(server):
     assert data.entities.names.tolist() == ["First (1995)", "Second", "Ann Lee", "Bo: Jr", "Drama", "War"]
     assert (data.counts["interactions"], data.counts["triples"]) == (2, 5)
     assert "GroupLens" in data.notes["credit"] and data.notes["terms"]
-    go_offline(server)
+    server.close()
     assert public.fetch(NAME).fingerprint == report.fingerprint
 
 
 def test_offline_the_message_points_to_a_folder_and_that_works(server, tmp_path):
-    go_offline(server)
+    server.close()
     with pytest.raises(KgexplainError, match=r"(?s)offline.*--from FOLDER.*auxiliary\.txt"):
         public.fetch(NAME)
     with pytest.raises(KgexplainError, match=r"no ml-100k\.inter in"):

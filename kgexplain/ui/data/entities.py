@@ -33,7 +33,7 @@ def render(info: DatasetInfo) -> None:
         format_func=lambda id_: f"{names[id_]} ({count(facts[id_], 'fact')})",
     )
     drawn = _neighbourhood(info, entity, _DRAWN)
-    some = f" {len(drawn)} of its {facts[entity]:,} facts are drawn." * (len(drawn) < int(facts[entity]))
+    some = f" {len(drawn)} of its {facts[entity]:,} facts are drawn." if len(drawn) < facts[entity] else ""
     how = f"Each line is a fact, read from left to right: a thing, a relation, a value.{some}"
     graph.show(neighbourhood_network(entity, drawn), how, "data.neighbourhood")
     if (table := st.expander("Its facts as a table", key="data.facts", on_change="rerun")).open:
