@@ -124,3 +124,11 @@ def mean_square(vectors: Tensor, rows: np.ndarray) -> Tensor:
     """The mean of ‖vectors[row]‖² over `rows`, without gathering them."""
     counts = torch.from_numpy(np.bincount(rows, minlength=len(vectors))).to(vectors)
     return (counts @ vectors.square()).sum() / len(rows)
+
+
+def all_dots(users: Tensor, items: Tensor) -> np.ndarray:
+    """[users, items]: users @ items.T."""
+    if len(users) < 32:
+        return (users @ items.T).numpy()
+    # As a convolution it runs on oneDNN, which on AMD processors is twice as quick as MKL's product.
+    return nn.functional.conv1d(items.T[None], users[:, :, None])[0].contiguous().numpy()

@@ -8,7 +8,8 @@ from pydantic import Field
 from torch import Tensor
 
 from kgexplain.data.dataset import Dataset
-from kgexplain.models.base import Judge
+from kgexplain.models import sparse
+from kgexplain.models.base import Judge, all_dots
 from kgexplain.models.intent_fit import GroundedIntents
 from kgexplain.models.kgin import KGIN, KGINConfig
 from kgexplain.models.path_term import PathTerm
@@ -100,16 +101,18 @@ class GroundedKGIN(KGIN):
     def terms(self, profiles: Profiles) -> list[np.ndarray]:
         """[n, items] each, before k, g and c: KGIN's score, the graph paths, and liked together."""
         user = self.user_pass(profiles)
-        weights = self.grounding.relation_weights(user.beta).numpy()
         return [
-            (user.vectors @ self.frozen.items.T).numpy(),
-            self.paths.scores(profiles.history, weights),
+            all_dots(user.vectors, self.frozen.items),
+            self.paths.scores(profiles.history, self.grounding.relation_weights(user.beta).numpy()),
             self.together.scores(profiles),
         ]
 
     def scores(self, profiles: Profiles) -> np.ndarray:
-        k, g, c = self.mixture.tolist()
-        if not (g or c):  # still training
-            return k * super().scores(profiles)
-        embedding, paths, together = map(torch.from_numpy, self.terms(profiles))
-        return embedding.mul_(k).add_(paths, alpha=g).add_(together, alpha=c).numpy()
+        """The terms are added up in one array, which is far quicker than mixing three."""
+        (k, g, c), user = self.mixture.tolist(), self.user_pass(profiles)
+        scores = all_dots(k * user.vectors, self.frozen.items)
+        if g:  # not while it is still training
+            self.paths.scores(
+                profiles.history, g * self.grounding.relation_weights(user.beta).numpy(), scores
+            )
+        return sparse.product(c * profiles.history, self.together.matrix, scores) if c else scores

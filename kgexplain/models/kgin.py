@@ -13,7 +13,7 @@ from torch.nn.functional import softplus
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.models import fused
-from kgexplain.models.base import CPU, GradientConfig, Model, mean_square, table
+from kgexplain.models.base import CPU, GradientConfig, Model, all_dots, mean_square, table
 from kgexplain.models.independence import distance_loss, information_loss
 from kgexplain.models.profiles import VISITOR, Profiles
 from kgexplain.models.sampling import batch_count, batches
@@ -146,6 +146,7 @@ class KGIN(Model):
             [part.detach().cpu() for part in parts] for parts in self._propagate(self.facts, None)
         )
         items = torch.stack([layer[: self.graph.n_items] for layer in layers]).sum(0)
+        items = items.T.contiguous().T  # the order in which `all_dots` reads them
         tables = self.users, self._messengers(), self.alpha(), self.intent_vectors()
         self.frozen = Frozen(layers, scales, items, *(weights.detach().cpu() for weights in tables))
 
@@ -160,7 +161,7 @@ class KGIN(Model):
 
     def scores(self, profiles: Profiles) -> np.ndarray:
         """ŷ = e_u*ᵀ e_i*."""
-        return (self.user_pass(profiles).vectors @ self.frozen.items.T).numpy()
+        return all_dots(self.user_pass(profiles).vectors, self.frozen.items)
 
     def _messengers(self) -> Tensor:
         return self.relations if self.config.use_relations else torch.ones_like(self.relations)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from kgexplain.data.dataset import Dataset
-from kgexplain.models.base import GradientConfig, Model, mean_square, table
+from kgexplain.models.base import GradientConfig, Model, all_dots, mean_square, table
 from kgexplain.models.mkr_layers import CrossCompress, Dense, MLPHead
 from kgexplain.models.profiles import Profiles
 from kgexplain.models.sampling import batch_count, batches
@@ -137,7 +137,7 @@ class MKR(Model):
     def scores(self, profiles: Profiles) -> np.ndarray:
         """The logit f(u_L, v_L)."""
         users, items = self.frozen.users[torch.tensor(profiles.users)], self.frozen.items
-        return (users @ items.T if self.head is None else self.head.all_pairs(users, items)).numpy()
+        return all_dots(users, items) if self.head is None else self.head.all_pairs(users, items).numpy()
 
     def extra_metrics(self) -> dict[str, float]:
         return {"graph_rmse": self.graph_rmse(self.data.triples)} if len(self.data.triples) else {}

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from kgexplain.data.graph import Graph
-from kgexplain.models import sparse
+from kgexplain.models.path_scores import PathScorer
 
 
 class PathTerm:
@@ -48,15 +48,17 @@ class PathTerm:
             (self.slot_weight[direct], (slot_node[direct].astype(np.int32), direct.astype(np.int32))),
             shape=shape,
         )
-        self._onward = self.target.T.tocsr()
+        self._scorer = PathScorer(self.source, self.target, self.slot_relation)
         self._returning = self._by_relation(self.source * self.target)  # paths from an item to itself
 
-    def scores(self, history: csr_array, weights: np.ndarray) -> np.ndarray:
-        """[n, items]: Σ_r weights[u, r] · m_r(u, i), leaving out paths that start at i itself."""
-        reach = history @ self.source
-        reach.data *= weights[_row_of_entries(reach), self.slot_relation[reach.indices]]
-        scores = sparse.product(reach, self._onward)
-        rows = _row_of_entries(history)
+    def scores(self, history: csr_array, weights: np.ndarray, onto: np.ndarray | None = None) -> np.ndarray:
+        """[n, items]: Σ_r weights[u, r] · m_r(u, i), added to `onto` if that is given.
+
+        Paths that start at i itself are left out.
+        """
+        scores = np.zeros(history.shape, np.float32) if onto is None else onto
+        self._scorer.add(history, weights, scores)
+        rows = np.repeat(np.arange(len(scores)), np.diff(history.indptr))
         scores[rows, history.indices] -= np.einsum(
             "er,er->e", weights[rows], self._returning[history.indices]
         )
@@ -89,7 +91,3 @@ class PathTerm:
         return csr_array(
             (by_slot.data, self.slot_relation[by_slot.indices], by_slot.indptr), shape=shape
         ).toarray()
-
-
-def _row_of_entries(matrix: csr_array) -> np.ndarray:
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))

@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 from kgexplain.models.jit import PARTS, kernel
 
 
-def product(left: csr_array, right: csr_array) -> np.ndarray:
-    """left @ right as a dense float32 array."""
-    out = np.zeros((left.shape[0], right.shape[1]), np.float32)
+def product(left: csr_array, right: csr_array, onto: np.ndarray | None = None) -> np.ndarray:
+    """left @ right as a dense float32 array, added to `onto` if that is given."""
+    out = np.zeros((left.shape[0], right.shape[1]), np.float32) if onto is None else onto
     _add_product(*arrays(left), *arrays(right), out)
     return out
 
@@ -35,14 +35,14 @@ def _add_product(
 ) -> None:
     for part in prange(PARTS):
         for row in range(part, len(out), PARTS):
-            sums = out[row]
-            for entry in range(left_starts[row], left_starts[row + 1]):
+            i = uint32(row)
+            for entry in range(left_starts[i], left_starts[i + 1]):
                 middle, weight = left_columns[entry], left_values[entry]
-                first, count = starts[middle], starts[middle + 1] - starts[middle]
-                row_values, row_columns = values[first:], columns[first:]
-                if count == len(sums):  # a full row needs no column look-up, and vectorises
-                    for k in range(count):
-                        sums[k] += weight * row_values[k]
+                first, end = uint32(starts[middle]), uint32(starts[middle + 1])
+                if end - first == out.shape[1]:  # a full row needs no column look-up, and vectorises
+                    full = values[first:]
+                    for k in range(out.shape[1]):
+                        out[i, k] += weight * full[k]
                 else:
-                    for k in range(count):
-                        sums[uint32(row_columns[k])] += weight * row_values[k]
+                    for place in range(first, end):
+                        out[i, uint32(columns[place])] += weight * values[place]

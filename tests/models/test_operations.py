@@ -8,7 +8,8 @@ from scipy.sparse import csr_array, random_array
 
 from kgexplain.data.graph import Graph
 from kgexplain.models import fused, portable, sparse
-from kgexplain.models.base import CPU
+from kgexplain.models.base import CPU, all_dots
+from kgexplain.models.path_scores import PathScorer
 from kgexplain.models.ranking import rank_of, top_k
 from kgexplain.models.sampling import batches, with_negatives
 
@@ -113,3 +114,22 @@ def test_negatives_are_uniform_and_survive_a_user_with_every_item():
     items = with_negatives(known, users, np.zeros(6000, np.int32), 1, np.random.default_rng(0))[:, 1]
     np.testing.assert_allclose(np.bincount(items[:3000]) / 3000, [0, 0, 1 / 3, 1 / 3, 1 / 3], atol=0.03)
     assert not items[3000:].any()
+
+
+@pytest.mark.parametrize("users", [1, 45])
+def test_path_scores_are_the_same_through_hubs_and_other_slots(users):
+    rng = np.random.default_rng(users)
+    history = rng.random((users, 300)) < 0.05
+    source, target = rng.random((2, 300, 40)) * (rng.random((2, 300, 40)) < np.geomspace(0.003, 0.9, 40))
+    relation, weights = rng.integers(3, size=40), rng.random((users, 3))
+    out = np.ones((users, 300), np.float32)
+    PathScorer(csr_array(source), csr_array(target), relation).add(csr_array(history), weights, out)
+    np.testing.assert_allclose(out, 1 + (history @ source * weights[:, relation]) @ target.T, rtol=1e-5)
+
+
+@pytest.mark.parametrize("users", [3, 70])
+def test_all_dots(users):
+    left, right = (
+        torch.randn(rows, 8, generator=torch.Generator().manual_seed(rows)) for rows in (users, 50)
+    )
+    np.testing.assert_allclose(all_dots(left, right), left.numpy() @ right.numpy().T, atol=1e-5)
