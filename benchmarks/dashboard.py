@@ -19,6 +19,7 @@ from tests.driving import FINISHED, LATEST, Dashboard, Server, chromium
 
 _MODELS = ("kgin-grounded", "kgin", "mkr")
 _TOURS = 4
+_READING = 3  # seconds on the first page, before the first click
 _MARK_INPUT = """for (const type of ['pointerdown', 'input'])
     addEventListener(type, event => { window.lastInput = event.timeStamp }, true)"""
 _ELAPSED = f"before => ({FINISHED})(before) && performance.now() - window.lastInput"
@@ -32,6 +33,7 @@ class Visitor:
         self.times: list[tuple[str, str, float]] = []  # page, action, milliseconds
         self.where = "Explain"
         self.page.evaluate(_MARK_INPUT)
+        time.sleep(_READING)
 
     def act(self, name: str, action: Callable[[], None]) -> None:
         before = self.page.evaluate(LATEST)

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from kgexplain.data.dataset import Dataset
+
+_in_use: "WeakValueDictionary[int, Graph]" = WeakValueDictionary()  # a graph keeps its dataset, and so its id
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,11 @@ class Graph:
 
     @classmethod
     def of(cls, data: Dataset) -> "Graph":
+        """Models of one loaded dataset share its graph."""
+        return _in_use.get(id(data)) or _in_use.setdefault(id(data), cls._build(data))
+
+    @classmethod
+    def _build(cls, data: Dataset) -> "Graph":
         n_items, n_relations = len(data.items), len(data.relations)
         free = np.setdiff1d(np.arange(len(data.entities)), data.links[:, 1])
         n_nodes = n_items + len(free)

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 from streamlit.components.v1 import declare_component
 
+from kgexplain.ui.preload import address
 from kgexplain.viz import network
 
 
@@ -20,8 +21,6 @@ def show(drawing: dict[str, Any], how_to_read: str, key: str) -> None:
 @st.cache_resource(show_spinner=False)
 def _component() -> tuple[Callable[..., Any], str]:
     served = declare_component("library", path=network.library_folder())  # Streamlit now serves that folder
-    base = st.get_option("server.baseUrlPath").strip("/")
-    address = "/" + "/".join(filter(None, [base, "component", served.name, network.LIBRARY]))
     mount = st.components.v2.component(
         "kgexplain_paths",
         html='<div class="kg-root" data-drawing></div>',
@@ -29,4 +28,4 @@ def _component() -> tuple[Callable[..., Any], str]:
         js=network.asset("network.js") + (files("kgexplain.ui") / "graph.js").read_text("utf-8"),
         isolate_styles=False,
     )
-    return mount, address
+    return mount, address("component", served.name, network.LIBRARY)

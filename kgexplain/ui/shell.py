@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import streamlit as st
 
-from kgexplain.ui import first_start, frame, navigation, url, warm_up
+from kgexplain.ui import first_start, frame, navigation, preload, url, warm_up
 
 
 def main() -> None:
@@ -19,6 +19,7 @@ def main() -> None:
         warm_up.wait()
         page.run()
     url.write()
+    preload.heavy_elements()
     frame.mark_finished()
 
 

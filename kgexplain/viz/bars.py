@@ -7,6 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from kgexplain.viz.figure import figure, label, rows_axis, signed, wrapped
+from kgexplain.viz.markup import Bar, bar_rows
 from kgexplain.viz.palette import FAINT, LOWERS, RAISES
 
 _ROW, _TALL_ROW = 28, 38  # pixels, for names of one line and of two
@@ -26,24 +27,14 @@ def largest(table: pd.DataFrame, count: int, noun: str, column: str = "value") -
     return shown, f" The other {len(rest):,} {noun} add {signed(rest.sum())} in all."
 
 
-def signed_bars(table: pd.DataFrame, axis_title: str, colours: Sequence[str] | None = None) -> go.Figure:
-    """The `value` of each `name`: by default blue where it raises a score, and red where it lowers it."""
+def signed_bars(table: pd.DataFrame, title: str, colours: Sequence[str] | None = None) -> str:
+    """The `value` of each `name` as HTML: by default blue where it raises a score, red where it lowers it."""
     values = table["value"].to_numpy(float)
-    low, high = values.min(initial=0), values.max(initial=0)
-    room = 0.28 * (high - low) or 1  # for the figures beside the bars
-    bars = go.Bar(
-        x=values,
-        y=np.arange(len(table)),
-        orientation="h",
-        width=0.7,
-        marker={"color": list(colours or np.where(values < 0, LOWERS, RAISES))},
-        text=[signed(value, max(high, -low)) for value in values],
-        textposition="outside",
-        cliponaxis=False,
-        hovertext=[label(name, 200) for name in table["name"]],
-        hovertemplate="%{hovertext}: %{x:+.4f}<extra></extra>",
+    scale = np.abs(values).max(initial=0)
+    rows = zip(table["name"], values, colours or np.where(values < 0, LOWERS, RAISES), strict=True)
+    return bar_rows(
+        [Bar(name, 0.0, value, colour, signed(value, scale)) for name, value, colour in rows], title=title
     )
-    return _rows([bars], table["name"], axis_title, range=[low - room * (low < 0), high + room])
 
 
 def interval_rows(
@@ -69,17 +60,17 @@ def interval_rows(
     ]
     low, high = np.nanmin([0, *table["low"]]), np.nanmax([0, *table["high"], *table["mean"]])
     span = high - low or 1
-    return _rows(traces, names, axis_title, range=[low - 0.04 * span, high + 0.25 * span])
-
-
-def _rows(traces: list, names: Sequence[str], axis_title: str, **axis: object) -> go.Figure:
     guides = {"showgrid": True, "zeroline": True, "zerolinecolor": FAINT, "zerolinewidth": 2}
+    ticks = {
+        "fixedrange": True,
+        "nticks": 6,
+        "tickangle": 0,
+        "range": [low - 0.04 * span, high + 0.25 * span],
+    }
     return figure(
         traces,
         70 + (_TALL_ROW if any(len(name) > _LINE for name in names) else _ROW) * len(names),
         showlegend=False,
         yaxis=rows_axis([wrapped(name, _LINE) for name in names]),
-        xaxis={"title": {"text": axis_title}, "fixedrange": True, "nticks": 6, "tickangle": 0}
-        | guides
-        | axis,
+        xaxis={"title": {"text": axis_title}} | ticks | guides,
     )

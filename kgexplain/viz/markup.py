@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+_BRIEF = 22  # characters; labels this short leave more room to the bars
+
 
 class Bar(NamedTuple):
     label: str
@@ -19,7 +21,7 @@ class Bar(NamedTuple):
     amount: str
 
 
-def bar_rows(bars: Sequence[Bar], reach: float = 0.0, totalled: bool = False) -> str:
+def bar_rows(bars: Sequence[Bar], reach: float = 0.0, totalled: bool = False, title: str = "") -> str:
     """Bars on one scale, which takes in 0 and `reach`. If `totalled`, the last is set off as a total."""
     ends = [0.0, reach, *(end for bar in bars for end in (bar.start, bar.start + bar.length))]
     low, span = min(ends), (max(ends) - min(ends)) or 1.0
@@ -31,9 +33,9 @@ def bar_rows(bars: Sequence[Bar], reach: float = 0.0, totalled: bool = False) ->
         f'width: {abs(bar.length) / span:.2%}"></div></td><td class="kg-number">{bar.amount}</td></tr>'
         for bar in bars
     )
-    return (
-        f'<table class="kg-bars{" kg-totalled" * totalled}" style="--zero: {-low / span:.2%}">{rows}</table>'
-    )
+    kind = " kg-totalled" if totalled else " kg-brief" * all(len(bar.label) < _BRIEF for bar in bars)
+    caption = f"<caption>{escape(title)}</caption>" if title else ""
+    return f'<table class="kg-bars{kind}" style="--zero: {-low / span:.2%}">{caption}{rows}</table>'
 
 
 def text_table(rows: pd.DataFrame, columns: Mapping[str, str], numbers: Sequence[str] = ()) -> str:

@@ -18,8 +18,8 @@ def test_folded_bars_keep_the_sum_and_the_largest_by_size():
     assert folded.to_numpy().tolist() == [[HOSTILE, 5], ["e", -3]]
     assert rest == " The other 3 facts add +1.75 in all."
     drawn = signed_bars(folded, "Value")
-    assert list(drawn.data[0].x) == [5, -3]
-    assert "<a" not in str(drawn.to_dict())
+    assert "width: 62.50%" in drawn and "width: 37.50%" in drawn
+    assert "<a" not in drawn
 
 
 def test_the_rank_chart_joins_each_items_two_ranks():

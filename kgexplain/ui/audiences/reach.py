@@ -32,26 +32,23 @@ def of_item(run: Run) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         widgets.heading("Through what")
-        widgets.chart(
+        widgets.bars(
             signed_bars(found.totals, _MEAN, [kind_colour(kind) for kind in found.totals["kind"]]),
             f"The parts add up to the item's mean score for these users, {found.totals['value'].sum():.3f}."
             + " No single fact or path enters an MKR score." * (run.info.model == "mkr"),
-            "audiences.totals",
         )
         if len(found.by_fact):
             facts, rest = largest(found.by_fact, _BARS, "facts")
-            widgets.chart(
+            widgets.bars(
                 signed_bars(facts, _MEAN),
                 f"All that passes through each of the item's facts, on a path or not. Red lowers it.{rest}",
-                "audiences.facts",
             )
             _vectors_caveat(run)
         if len(found.by_together):
             liked, rest = largest(found.by_together, 5, "items")
-            widgets.chart(
+            widgets.bars(
                 signed_bars(liked, _MEAN, [kind_colour("together")] * len(liked)),
                 f"The items in these users' histories that add most by being liked together with it.{rest}",
-                "audiences.together",
             )
     with right:
         widgets.heading("Who gets it")
@@ -66,10 +63,9 @@ def of_item(run: Run) -> None:
         if len(found.by_intent):
             widgets.heading("Through which intents")
             intents = found.by_intent
-            widgets.chart(
+            widgets.bars(
                 signed_bars(intents, _MEAN, [intent_colour(name) for name in intents["name"]]),
                 "The part of the score that passes through each intent. It overlaps the parts on the left.",
-                "audiences.intents",
             )
             widgets.intents_verdict(run)
 
@@ -93,11 +89,10 @@ def of_entity(run: Run) -> None:
             widgets.heading("The items that it lifts")
             items, rest = largest(found.items, _BARS, "items", "total")
             estimate = " (estimated from the sample)" * (len(found.recommendations) < found.reached)
-            widgets.chart(
+            widgets.bars(
                 signed_bars(items, "Added to scores, over all users"),
                 "What passes through this entity into an item's score, summed over the users who get "
                 f"it{estimate}.{rest}",
-                "audiences.lifted",
             )
         with right:
             widgets.heading("The recommendations that it drives")
@@ -111,11 +106,10 @@ def of_entity(run: Run) -> None:
     if len(leading):
         with left:
             widgets.heading("The entities that drive most")
-            widgets.chart(
+            widgets.bars(
                 signed_bars(leading.head(_BARS), _MEAN),
                 "What an entity adds to a top-10 score on average, over a random "
                 f"{leading['sampled'].iloc[0]:,} recommendations. A common entity takes part in many.",
-                "audiences.leading",
             )
 
 

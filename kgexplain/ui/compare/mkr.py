@@ -27,10 +27,9 @@ def inside(runs: list[Run]) -> None:
         )
         sampled = len(found.shares)
         basis = f"a random {sampled:,} of" if sampled < found.recommendations else "all"
-        widgets.chart(
+        widgets.bars(
             parts,
             f"A score's three parts, averaged over {basis} {found.recommendations:,} recommendations.",
-            "compare.mkr.parts",
         )
         widgets.chart(
             spread, "A share is the part's size among the three, signs aside.", "compare.mkr.spread"
@@ -56,7 +55,7 @@ def inside(runs: list[Run]) -> None:
 
 
 @cache.derived()
-def _share(run: Run) -> tuple[EntityShare, go.Figure, go.Figure]:
+def _share(run: Run) -> tuple[EntityShare, str, go.Figure]:
     found = run.entity_share()
     colours = [kind_colour(kind) for kind in found.parts["kind"]]
     parts = signed_bars(found.parts.rename(columns={"mean": "value"}), "Mean part of the score", colours)
