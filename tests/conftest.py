@@ -1,9 +1,23 @@
+import io
+import json
+import shutil
+import sys
+
 import pytest
 from support import dataset_of
 
+import kgexplain
+from kgexplain.cli import main
 from kgexplain.data.simulate import random_facts, simulate_users
 
 QUICK = {"epochs": 12, "dim": 16}
+DEMO_RUNS = {
+    "kgin-grounded": {"epochs": 5},
+    "kgin": {"epochs": 5},
+    "mkr": {"epochs": 15},
+    "ease": {},
+    "popular": {},
+}
 
 
 @pytest.fixture(autouse=True)
@@ -38,3 +52,36 @@ def runs(small):
 
     baselines = ("ease", "popular")
     return {model: train(small, model, settings={} if model in baselines else QUICK) for model in MODELS}
+
+
+@pytest.fixture(scope="session")
+def demo_home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("demo-home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KGEXPLAIN_HOME", str(home))
+        kgexplain.build_demo()
+        for model, settings in DEMO_RUNS.items():
+            kgexplain.train("demo", model, f"demo-{model}", settings)
+    return home
+
+
+@pytest.fixture
+def demo_copy(demo_home, workspace):
+    """This test's workspace, filled with the demo and its runs."""
+    return shutil.copytree(demo_home, workspace, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def call(capsys, monkeypatch):
+    """Run a command in this process. Returns its JSON or text, or its message if it is to fail."""
+
+    def run(*arguments, code=0, answer=""):
+        monkeypatch.setattr(sys, "argv", ["kgexplain", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.StringIO(answer))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        return printed.err if code else json.loads(printed.out) if "--json" in arguments else printed.out
+
+    return run

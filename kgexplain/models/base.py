@@ -128,7 +128,7 @@ def mean_square(vectors: Tensor, rows: np.ndarray) -> Tensor:
 
 def all_dots(users: Tensor, items: Tensor) -> np.ndarray:
     """[users, items]: users @ items.T."""
-    if len(users) < 32:
+    if len(users) < 32 or len(items) < 8192:
         return (users @ items.T).numpy()
-    # As a convolution it runs on oneDNN, which on AMD processors is twice as quick as MKL's product.
+    # As a convolution it runs on oneDNN, which at this size is twice as quick as MKL on AMD processors.
     return nn.functional.conv1d(items.T[None], users[:, :, None])[0].contiguous().numpy()

@@ -10,7 +10,7 @@ from kgexplain.viz.bars import interval_rows
 from kgexplain.viz.figure import figure, label, wrapped
 from kgexplain.viz.palette import BLUE, FAINT, intent_colour
 
-MOST_DOTS = 1000
+MOST_DOTS = 500
 
 
 def accuracy_figure(table: pd.DataFrame, by_intent: bool) -> go.Figure:

@@ -1,7 +1,5 @@
 """The commands and their JSON. Most run in this process, which spares starting PyTorch each time."""
 
-import io
-import json
 import subprocess
 import sys
 
@@ -10,21 +8,6 @@ import pytest
 from support import command, command_json
 
 from kgexplain import import_dataset, list_datasets, list_runs, train
-from kgexplain.cli import main
-
-
-@pytest.fixture
-def call(capsys, monkeypatch):
-    def run(*arguments, code=0, answer=""):
-        monkeypatch.setattr(sys, "argv", ["kgexplain", *map(str, arguments)])
-        monkeypatch.setattr(sys, "stdin", io.StringIO(answer))
-        with pytest.raises(SystemExit) as stop:
-            main()
-        printed = capsys.readouterr()
-        assert stop.value.code == code, printed.err
-        return printed.err if code else json.loads(printed.out) if "--json" in arguments else printed.out
-
-    return run
 
 
 @pytest.fixture

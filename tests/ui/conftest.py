@@ -13,43 +13,14 @@ The demo workspace has the dataset `demo` and the runs `demo-kgin-grounded`, `de
 traceback, throws in JavaScript or requests anything from another host.
 """
 
-import shutil
-
 import pytest
 from driving import Dashboard, Server, chromium
-
-import kgexplain
-
-DEMO_RUNS = {
-    "kgin-grounded": {"epochs": 5},
-    "kgin": {"epochs": 5},
-    "mkr": {"epochs": 15},
-    "ease": {},
-    "popular": {},
-}
 
 
 @pytest.fixture(scope="session")
 def browser():
     with chromium() as launched:
         yield launched
-
-
-@pytest.fixture(scope="session")
-def demo_home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("demo-home")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KGEXPLAIN_HOME", str(home))
-        kgexplain.build_demo()
-        for model, settings in DEMO_RUNS.items():
-            kgexplain.train("demo", model, f"demo-{model}", settings)
-    return home
-
-
-@pytest.fixture
-def demo_copy(demo_home, workspace):
-    """This test's workspace, filled with the demo and its runs."""
-    return shutil.copytree(demo_home, workspace, dirs_exist_ok=True)
 
 
 @pytest.fixture(scope="session")
