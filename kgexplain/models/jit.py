@@ -50,8 +50,8 @@ def kernel(signature: str, parallel: bool = True) -> Callable[[Callable[..., Any
 
 def balanced_parts(starts: np.ndarray) -> np.ndarray:
     """[PARTS + 1] row bounds that give each part of a CSR matrix about the same work."""
-    work = starts + 2 * np.arange(len(starts))
-    return np.searchsorted(work, np.linspace(0, work[-1], PARTS + 1)).astype(np.int32)
+    work = starts + np.arange(0, 2 * len(starts), 2)
+    return work.searchsorted(np.arange(PARTS + 1) * work[-1] // PARTS).astype(np.int32)
 
 
 @numba.njit(inline="always")

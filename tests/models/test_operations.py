@@ -130,6 +130,6 @@ def test_path_scores_are_the_same_through_hubs_and_other_slots(users):
 @pytest.mark.parametrize("users", [3, 70])
 def test_all_dots(users):
     left, right = (
-        torch.randn(rows, 8, generator=torch.Generator().manual_seed(rows)) for rows in (users, 50)
+        torch.randn(rows, 8, generator=torch.Generator().manual_seed(rows)) for rows in (users, 9000)
     )
     np.testing.assert_allclose(all_dots(left, right), left.numpy() @ right.numpy().T, atol=1e-5)
