@@ -35,7 +35,7 @@ _READINGS = {  # finding -> tab, how to read its chart
         "Simulated users, by the motive planted in them and the relation that the model weights most for "
         "them. Those on the diagonal were found.",
     ),
-    "graph": ("Graph", f"The run against the same model trained on a shuffled graph. {_GAINS}"),
+    "graph": ("Graph", f"The run against the same model on the best of three shuffled graphs. {_GAINS}"),
     "relations": ("Relations", f"The model was trained again with one relation's facts shuffled. {_GAINS}"),
     "seeds": ("Seeds", f"The model was trained again from other seeds. {_DOTS}"),
 }
@@ -103,7 +103,7 @@ def _offer_retraining(run: Run) -> None:
         st.caption("These checks train the model again, which this read-only dashboard does not do.")
         return
     st.caption(
-        f"These checks train the model again up to 12 times; one training took {run.info.seconds:,.1f} s. "
+        f"These checks train the model again up to 13 times; one training took {run.info.seconds:,.1f} s. "
         "Leaving the page stops them. The result is stored with the run."
     )
     if not st.button("Run the full audit", type="primary"):

@@ -9,9 +9,18 @@ from kgexplain.data.dataset import TRAIN
 from kgexplain.data.graph import Graph
 from kgexplain.data.variants import shuffle_graph
 from kgexplain.explain.audit.finding import overlap, paired_gain
+from kgexplain.explain.audit.graph_checks import graph_helps
+from kgexplain.training.protocols import HeldOut
 
 HERE = Executor(workers=1)
 BRIEF = {"epochs": 2, "dim": 8}
+
+
+def test_beating_the_average_shuffle_is_not_enough(small):
+    held_out = HeldOut(small)
+    actual = np.full(len(held_out.users), 0.30)
+    assert graph_helps(held_out, actual, [actual - 0.05, actual - 0.04])["holds"]
+    assert not graph_helps(held_out, actual, [actual - 0.05, actual + 0.01])["holds"]
 
 
 def test_a_graph_behind_the_behaviour_passes_and_the_audit_is_stored(small_tables):

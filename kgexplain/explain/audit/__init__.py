@@ -24,7 +24,7 @@ from kgexplain.training.runs import TrainedRun
 from kgexplain.training.trainer import fit
 
 MOST_RELATIONS = 8
-_REPEATS = 2  # shuffled graphs, and other seeds
+_SHUFFLES, _OTHER_SEEDS = 3, 2
 _MOST_USERS = 20_000
 
 
@@ -76,7 +76,7 @@ def last_audit(run: TrainedRun) -> Audit:
 def audit(
     run: TrainedRun, executor: Executor | None = None, progress: Callable[[float, str], None] | None = None
 ) -> Audit:
-    """Run every check, retraining up to 12 times, and store the result beside a saved run."""
+    """Run every check, retraining up to 13 times, and store the result beside a saved run."""
     report = progress or (lambda fraction, message: None)
     report(0.0, "Checking intents and explanations")
     # Retraining is judged by ranking, on the run's own split.
@@ -122,10 +122,10 @@ def _plan(model: Model, seed: int) -> list[_Task]:
     if not (model.reads_graph and len(model.data.triples)):
         return []
     largest = np.argsort(-np.bincount(model.data.triples[:, 1]), kind="stable")[:MOST_RELATIONS]
-    plan = [_Task("graph", seed, repeat) for repeat in range(_REPEATS)]
+    plan = [_Task("graph", seed, repeat) for repeat in range(_SHUFFLES)]
     plan += [_Task("relation", seed, int(relation)) for relation in largest]
     return plan + [
-        _Task("seed", seed + 1 + repeat) for repeat in range(_REPEATS if has_intents(model) else 0)
+        _Task("seed", seed + 1 + repeat) for repeat in range(_OTHER_SEEDS if has_intents(model) else 0)
     ]
 
 

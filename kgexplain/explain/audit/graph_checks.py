@@ -9,18 +9,21 @@ NO_GRAPH = "This run uses no graph."
 
 
 def graph_helps(held_out: HeldOut, actual: np.ndarray, shuffled: list[np.ndarray]) -> Finding:
-    """`actual` and each of `shuffled` are NDCG@20 by held-out user."""
+    """`actual` and each of `shuffled` are NDCG@20 by held-out user.
+
+    The control is the best shuffle. An interval over users does not cover a lucky graph or training run.
+    """
     question = "Does the graph help?"
     if not shuffled:
         return not_applicable(question, NO_GRAPH)
-    control = np.mean(shuffled, 0)
+    control = max(shuffled, key=np.ndarray.mean)
     lengths = np.diff(held_out.data.train.indptr)[held_out.users]
     longest = int(np.quantile(lengths, 1 / 3))
     short = lengths <= longest
     overall, few = paired_gain(actual, control), paired_gain(actual[short], control[short])
     verdict = (
         f"{'The graph helps' if overall['clear'] else 'The graph does not clearly help'}. "
-        f"{describe_gain(overall, 'when the same model is trained on a shuffled graph')}. "
+        f"{describe_gain(overall, 'for the same model on the best of three shuffled graphs')}. "
         f"For users with up to {longest} items it {'helps' if few['clear'] else 'does not clearly help'} "
         f"({few['actual']:.3f} against {few['control']:.3f})."
     )
