@@ -26,8 +26,10 @@ class Vocab:
     def index(self, id_: object) -> int:
         """The index of one id. Numbers are read as their text."""
         if id_ not in self:
-            examples = ", ".join(map(repr, self.ids[:3]))
-            raise NotFoundError(f"There is no {self.kind} {str(id_)!r}. Ids look like {examples}.")
+            named = self.ids[self.names == str(id_)][:3]
+            hint = "That is a name; its id is" if len(named) else "Ids look like"
+            examples = ", ".join(map(repr, named if len(named) else self.ids[:3]))
+            raise NotFoundError(f"There is no {self.kind} {str(id_)!r}. {hint} {examples}.")
         return self._positions.get_loc(str(id_))
 
     def indexes(self, ids: Iterable[object]) -> np.ndarray:

@@ -16,10 +16,10 @@ def sentence(reasons: Reasons, user: str | None, rank: int | None) -> str:
     if "popularity" in totals:
         return f"{opening} Its whole score is its popularity."
     if reasons.split.is_evidence:
+        own, entity, bias = (f"{totals[kind]:+.2f}".replace("-", "−") for kind in ("item", "entity", "bias"))
         return (
-            f"{opening} MKR's score is {totals['item']:+.2f} from the item's own vector, "
-            f"{totals['entity']:+.2f} from its entity and {totals['bias']:+.2f} from biases. "
-            "No path enters it."
+            f"{opening} MKR's score is {own} from the item's own vector, {entity} from its entity and "
+            f"{bias} from biases. No path enters it."
         )
     amounts = {
         "graph": totals.get("graph", 0.0),

@@ -11,22 +11,13 @@ from kgexplain.models.grounded import GroundedKGIN
 from kgexplain.models.kgin import KGIN
 from kgexplain.models.mkr import MKR
 
-MODELS: dict[str, type[Model]] = {
-    model.name: model
-    for model in (
-        GroundedKGIN,
-        KGIN,
-        MKR,
-        EASE,
-        Popular,
-    )
-}
+MODELS: dict[str, type[Model]] = {model.name: model for model in (GroundedKGIN, KGIN, MKR, EASE, Popular)}
 
 
 def model_type(name: str) -> type[Model]:
-    if name not in MODELS:
+    if name.lower() not in MODELS:
         raise KgexplainError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
-    return MODELS[name]
+    return MODELS[name.lower()]
 
 
 def configure(model: str, settings: dict[str, Any]) -> Config:

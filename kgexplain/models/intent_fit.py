@@ -67,7 +67,11 @@ class GroundedIntents(nn.Module):
             (popularity[hidden] - 1).clip(min=0.5) / (popularity.sum() - rest @ popularity)
         )
 
-        start = _one_relation_each(shares.mean(0), intents)
+        facts = np.bincount(paths.slot_relation[paths.edge_slot], minlength=shares.shape[1])
+        size = torch.from_numpy(
+            np.sqrt(facts / max(facts.sum(), 1))
+        )  # ranks relations with next to no evidence
+        start = _one_relation_each(shares.mean(0) + 0.01 * size, intents)
         shift, log_scale = torch.zeros_like(start), torch.zeros(start.shape[1])
         log_sharpness, log_background = torch.tensor(1.5), torch.tensor(0.0)
         free = {"shift": shift, "scale": log_scale, "sharpness": log_sharpness, "background": log_background}

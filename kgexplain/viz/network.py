@@ -1,5 +1,6 @@
 """Paths as a pyvis network. network.js draws it, at the width and in the colours of the page."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from importlib.util import find_spec
@@ -116,7 +117,8 @@ def _labels(links: Sequence[Link]) -> dict[Link, str]:
     """Each link's relations, heaviest link first. A label that would cover another is left to the tooltip."""
     labels: dict[Link, str] = {}
     taken: list[tuple[tuple[int, bool], float, int]] = []  # place, y, lines
-    for link in sorted(links, key=lambda link: -abs(link.weight)):
+    repeats = _repeats(links)
+    for link in sorted((link for link in links if link not in repeats), key=lambda link: -abs(link.weight)):
         (left, right), in_lane = link.route[:2], len(link.route) > 2
         arrows = {
             name: _ARROWS[(name, False) in link.steps, (name, True) in link.steps] for name, _ in link.steps
@@ -128,3 +130,19 @@ def _labels(links: Sequence[Link]) -> dict[Link, str]:
             taken.append((place, y, len(lines)))
             labels[link] = "\n".join(lines) + " …" * (len(arrows) > 2)
     return labels
+
+
+def _repeats(links: Sequence[Link]) -> set[Link]:
+    """Where all lines on one side of an entity are of one relation, all but the most level of them."""
+    fans = defaultdict(list)
+    for link in links:
+        kinds = [slot.node and slot.node.kind for slot in link.route]
+        if len(kinds) == 2 and kinds.count("entity") == 1:
+            side = kinds.index("entity")
+            fans[link.route[side], side].append(link)
+    return {
+        link
+        for fan in fans.values()
+        if all(link.steps == fan[0].steps for link in fan)
+        for link in sorted(fan, key=lambda link: abs(link.route[0].y - link.route[1].y))[1:]
+    }

@@ -119,3 +119,8 @@ def test_deleting_asks_first_and_names_what_depends_on_it(run, call):
     assert [row["name"] for row in call("list", "--json")["runs"]] == ["run"]
     assert call("delete", "small", "--json", answer="y\n") == {"datasets": ["small"], "runs": ["run"]}
     assert not list_datasets() and not list_runs()
+
+
+def test_a_name_given_for_an_id_is_answered_with_the_id(call, demo_copy):
+    message = call("explain", "demo-mkr", "--user", "Viewer 001", "--item", "Vertigo (1958)", code=2)
+    assert "its id is 'vertigo-1958'" in message

@@ -23,7 +23,8 @@ _GOODS = (
 )
 _EVENTS = (
     "order|ordered|purchase|purchased|bought|sale|sold|event|created|rating|rated|review|unixreview|invoice"
-    "|transaction|interaction|visit|viewed|watched|played|clicked|unix"
+    "|transaction|interaction|visit|viewed|watched|played|clicked|unix|view|watch|play|click|listen|listened"
+    "|loan|borrow|borrowed|checkout|booking|booked|download|downloaded|rental|read|payment"
 )
 _CODE = "(no|nr|num|number|code|key|idx|index|uuid)"
 

@@ -39,7 +39,8 @@ def paired_gain(actual: np.ndarray, control: np.ndarray) -> dict[str, Any]:
 def describe_gain(result: dict[str, Any], control: str) -> str:
     gain = result["gain"]
     return (
-        f"NDCG@20 is {result['actual']:.3f}, against {result['control']:.3f} {control} "
+        f"Over {result['users']:,} users, NDCG@20 is {result['actual']:.3f}, "
+        f"against {result['control']:.3f} {control} "
         f"(difference {gain['mean']:+.3f}, 95% interval {gain['low']:+.3f} to {gain['high']:+.3f})"
     )
 

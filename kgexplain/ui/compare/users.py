@@ -77,7 +77,7 @@ def one_user(runs: list[Run]) -> None:
             with st.container(
                 horizontal=True, horizontal_alignment="distribute", vertical_alignment="center", border=True
             ):
-                widgets.heading(md(run.name))
+                st.markdown(f"**{md(run.name)}**", width="content")
                 navigation.link_to_explanation("Open on the Explain page", run.name, user, item)
             panel.explanation_panel(run, panel.explanation_of(run, user, item), f"compare.panel.{side}")
 
