@@ -34,7 +34,7 @@ class GradientConfig(Config):
 
     dim: int = Field(64, ge=2, le=1024, description="Size of each vector.")
     epochs: int = Field(200, ge=1, description="Most passes over the training rows.")
-    patience: int = Field(8, ge=1, description="Epochs without a better validation score before stopping.")
+    patience: int = Field(8, ge=1, description="Fewest epochs without a better validation score to stop.")
     learning_rate: float = Field(0.01, gt=0, description="Adam's step size.")
     batch_size: int | None = Field(None, ge=1, description="Rows a step; by default, 4 to 24 steps an epoch.")
     negatives: int = Field(16, ge=1, le=1024, description="Unseen items sampled for each training row.")

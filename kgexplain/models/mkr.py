@@ -21,7 +21,7 @@ _CHUNK = 65_536  # triples scored at once
 
 
 class MKRConfig(GradientConfig):
-    patience: int = Field(10, ge=1, description="Epochs without a better validation score before stopping.")
+    patience: int = Field(10, ge=1, description="Fewest epochs without a better validation score to stop.")
     layers: int = Field(1, ge=1, le=4, description="L, the low layers that the two tasks share.")
     tail_layers: int = Field(1, ge=1, le=4, description="K, the layers that predict a tail.")
     head: Literal["inner", "mlp"] = Field(

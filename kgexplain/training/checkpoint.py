@@ -44,6 +44,10 @@ class Progress:
         scores = [point.validation for point in reversed(self.history)]
         return scores.index(max(scores)) if scores else 0
 
+    def has_stalled(self, patience: int) -> bool:
+        """Slow learners get longer: a quarter of all epochs must also have passed since the best one."""
+        return self.stale >= max(patience, len(self.history) / 4)
+
     def record(self, loss: float | None, validation: float) -> None:
         self.history.append(Epoch(len(self.history) + (loss is not None), self.seconds, loss, validation))
         if self._on_epoch:

@@ -111,7 +111,7 @@ def _run_epochs(
     optimiser = Adam(dict(model.named_parameters()), config.learning_rate)
     if not progress.resume(model, optimiser):
         model.prepare(protocol, np.random.default_rng([seed, 1]))
-    while (epoch := len(progress.history)) < config.epochs and progress.stale < config.patience:
+    while (epoch := len(progress.history)) < config.epochs and not progress.has_stalled(config.patience):
         losses = []
         for loss in model.losses(epoch, np.random.default_rng([seed, 2, epoch])):
             losses.append(loss.item())

@@ -11,6 +11,7 @@ from kgexplain.models import base, portable
 from kgexplain.models.adam import Adam
 from kgexplain.models.mkr import MKR
 from kgexplain.training import checkpoint, trainer
+from kgexplain.training.checkpoint import Progress
 from kgexplain.training.trainer import fit
 
 GRADIENT_MODELS = ["kgin", "kgin-grounded", "mkr"]
@@ -32,7 +33,15 @@ def test_it_stops_early_and_returns_the_best_epoch(small):
     result = fit(small, "kgin", {"dim": 8, "patience": 3, "learning_rate": 0.05}, on_epoch=seen.append)
     *curve, final = [point.validation for point in result.history]
     assert seen == result.history and result.epochs == len(curve) < 200
-    assert final == max(curve) == curve[-4] > max(curve[-3:])
+    assert final == max(curve) > curve[-1]
+
+
+@pytest.mark.parametrize(("best", "last"), [(2, 10), (24, 32), (60, 80)])
+def test_patience_grows_to_a_quarter_of_the_epochs(best, last):
+    progress = Progress(0, None, None)
+    while not progress.has_stalled(8):
+        progress.record(1.0, -abs(len(progress.history) + 1 - best))
+    assert len(progress.history) == last
 
 
 @pytest.mark.parametrize("model", GRADIENT_MODELS)
