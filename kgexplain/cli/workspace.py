@@ -11,15 +11,16 @@ from kgexplain.errors import KgexplainError, NotFoundError
 
 def list_(as_json: Json = False) -> None:
     """List the datasets and runs of the workspace."""
-    from kgexplain.data.store import broken_datasets, list_datasets
+    from kgexplain.data.store import survey
     from kgexplain.training.run_store import broken_runs, list_runs
     from kgexplain.workspace import home
 
-    datasets: list[dict[str, Any]] = [{"name": info.name} | info.counts for info in list_datasets()]
+    readable, broken = survey()
+    datasets: list[dict[str, Any]] = [{"name": info.name} | info.counts for info in readable]
     runs: list[dict[str, Any]] = [
         {key: getattr(info, key) for key in ("name", "model", "dataset", "metrics")} for info in list_runs()
     ]
-    unreadable = [*broken_datasets().values(), *broken_runs().values()]
+    unreadable = [*broken.values(), *broken_runs().values()]
     lines = [f"Workspace: {home()}", "", "Datasets:" if datasets else "No datasets yet."]
     for row in datasets:
         lines.append(
@@ -51,10 +52,7 @@ def delete(
         *(info.name for info in run_store.list_runs()),
         *run_store.broken_runs(),
     ]
-    is_dataset = not run and name in [
-        *(info.name for info in store.list_datasets()),
-        *store.broken_datasets(),
-    ]
+    is_dataset = not run and name in store.dataset_names()
     if is_run and is_dataset:
         raise KgexplainError(f"{name!r} is both a run and a dataset. Add --run or --dataset.")
     if not (is_run or is_dataset):

@@ -90,12 +90,23 @@ def load_dataset(name: str, fingerprint: str | None = None) -> "Dataset":
 
 def list_datasets() -> list[DatasetInfo]:
     """The current version of each dataset that can be read, by name."""
-    return [found for found in _survey().values() if isinstance(found, DatasetInfo)]
+    return survey()[0]
 
 
-def broken_datasets() -> dict[str, str]:
-    """Why each of the other datasets cannot be read."""
-    return {name: found for name, found in _survey().items() if isinstance(found, str)}
+def survey() -> tuple[list[DatasetInfo], dict[str, str]]:
+    """The datasets that can be read, and why each of the others cannot."""
+    readable, broken = [], {}
+    for name in dataset_names():
+        try:
+            readable.append(dataset_info(name))
+        except KgexplainError as error:
+            broken[name] = str(error)
+    return readable, broken
+
+
+def dataset_names() -> list[str]:
+    """Broken datasets' names too. It opens no file."""
+    return list(_versions())
 
 
 def delete_dataset(name: str) -> None:
@@ -173,16 +184,6 @@ def _unreadable(name: str, path: Path, why: str) -> KgexplainError:
     return KgexplainError(
         f"The dataset {name!r} cannot be read from {path}: {why}. Import it again, or delete it."
     )
-
-
-def _survey() -> dict[str, DatasetInfo | str]:
-    found: dict[str, DatasetInfo | str] = {}
-    for name in _versions():
-        try:
-            found[name] = dataset_info(name)
-        except KgexplainError as error:
-            found[name] = str(error)
-    return found
 
 
 def _versions() -> dict[str, dict[str, Path]]:

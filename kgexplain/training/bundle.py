@@ -147,7 +147,7 @@ def _checked_description(path: Path, name: str, text: bytes) -> RunInfo:
 def _adopt(path: Path, info: RunInfo, dataset: Path, undo: ExitStack) -> None:
     """Store the dataset unless this version is here already, and tell `undo` how to remove it."""
     versions = list(workspace.folder("datasets").glob("*.duckdb"))
-    known = info.dataset in {found.name for found in store.list_datasets()} | set(store.broken_datasets())
+    known = info.dataset in store.dataset_names()
     try:
         store.dataset_info(info.dataset, info.fingerprint)
         return

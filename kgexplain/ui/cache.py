@@ -44,11 +44,6 @@ def datasets() -> list[DatasetInfo]:
     return list(_survey(_stamps("datasets", "[!.]*"))[0])
 
 
-def dataset_names() -> list[str]:
-    """Every dataset's name, broken ones too. Unlike `datasets`, this opens no file."""
-    return list(store._versions())
-
-
 def broken_datasets() -> dict[str, str]:
     return _survey(_stamps("datasets", "[!.]*"))[1]
 
@@ -87,8 +82,7 @@ def _run(info: RunInfo) -> Run:
 
 @derived(entries=2)
 def _survey(files: str) -> tuple[list[DatasetInfo], dict[str, str]]:
-    readable = store.list_datasets()
-    return readable, store.broken_datasets() if len(readable) < len(dataset_names()) else {}
+    return store.survey()
 
 
 @derived(entries=2)

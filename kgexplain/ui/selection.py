@@ -50,7 +50,7 @@ def user_bar() -> tuple[Run, str]:
 
 def choose_dataset() -> str:
     """The dataset's name: the URL's, else that of the URL's run, else the one last trained on."""
-    names, runs = cache.dataset_names(), cache.runs()
+    names, runs = store.dataset_names(), cache.runs()
     of_run = next((info.dataset for info in runs if info.name == url.get("run")), None)
     name = of_run or url.get("dataset") or default_dataset()
     _select("Dataset", "dataset", {name: name for name in names}, name, clears=("run", "user", "item"))
@@ -116,7 +116,7 @@ def run_label(info: RunInfo) -> str:
 
 
 def default_dataset() -> str | None:
-    names = cache.dataset_names()
+    names = store.dataset_names()
     if trained := [info for info in cache.runs() if info.dataset in names]:
         return max(trained, key=lambda info: info.created).dataset
     return next((info.name for info in cache.datasets()), None)

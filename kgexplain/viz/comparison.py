@@ -23,12 +23,12 @@ def run_colours(comparison: Comparison) -> dict[str, str]:
     return greys | {name: series_colour(position) for position, name in enumerate(comparison.runs)}
 
 
-def intervals_figure(comparison: Comparison, metric: str) -> go.Figure:
+def intervals_figure(comparison: Comparison, metric: str) -> str:
     table = comparison.intervals(metric)
     return interval_rows(list(table["run"]), table, _solid(comparison, table["run"]), metric_name(metric))
 
 
-def differences_figure(comparison: Comparison, metric: str) -> go.Figure:
+def differences_figure(comparison: Comparison, metric: str) -> str:
     """Each lead in the colour of the run that has it."""
     table = comparison.differences(metric)
     names = [

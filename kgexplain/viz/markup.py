@@ -19,21 +19,30 @@ class Bar(NamedTuple):
     length: float  # a negative bar runs to the left, and is hatched
     colour: str
     amount: str
+    dot: float | None = None  # makes the bar a thin interval around this mean
 
 
 def bar_rows(bars: Sequence[Bar], reach: float = 0.0, totalled: bool = False, title: str = "") -> str:
     """Bars on one scale, which takes in 0 and `reach`. If `totalled`, the last is set off as a total."""
     ends = [0.0, reach, *(end for bar in bars for end in (bar.start, bar.start + bar.length))]
     low, span = min(ends), (max(ends) - min(ends)) or 1.0
+
+    def marks(bar: Bar) -> str:
+        kind = "kg-range" if bar.dot is not None else "kg-bar kg-lowers" if bar.length < 0 else "kg-bar"
+        left, colour = (bar.start + min(bar.length, 0) - low) / span, f"background-color: {bar.colour}"
+        place = f"margin-left: {left:.2%}; width: {abs(bar.length) / span:.2%}"
+        drawn = f'<div class="{kind}" style="{colour}; {place}"></div>'
+        if bar.dot is not None:
+            drawn += f'<div class="kg-dot" style="{colour}; left: {(bar.dot - low) / span:.2%}"></div>'
+        return drawn
+
     rows = "".join(
-        f'<tr><td>{escape(bar.label)}</td><td class="kg-track">'
-        f'<div class="kg-bar{" kg-lowers" if bar.length < 0 else ""}" '
-        f'style="background-color: {bar.colour}; '
-        f"margin-left: {(bar.start + min(bar.length, 0) - low) / span:.2%}; "
-        f'width: {abs(bar.length) / span:.2%}"></div></td><td class="kg-number">{bar.amount}</td></tr>'
+        f'<tr><td>{escape(bar.label)}</td><td class="kg-track">{marks(bar)}</td>'
+        f'<td class="kg-number">{bar.amount}</td></tr>'
         for bar in bars
     )
     kind = " kg-totalled" if totalled else " kg-brief" * all(len(bar.label) < _BRIEF for bar in bars)
+    kind += " kg-intervals" * any(bar.dot is not None for bar in bars)
     caption = f"<caption>{escape(title)}</caption>" if title else ""
     return f'<table class="kg-bars{kind}" style="--zero: {-low / span:.2%}">{caption}{rows}</table>'
 

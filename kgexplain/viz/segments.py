@@ -13,7 +13,7 @@ from kgexplain.viz.palette import BLUE, FAINT, intent_colour
 MOST_DOTS = 500
 
 
-def accuracy_figure(table: pd.DataFrame, by_intent: bool) -> go.Figure:
+def accuracy_figure(table: pd.DataFrame, by_intent: bool) -> str:
     table = table.dropna(subset="ndcg").rename(columns={"ndcg": "mean"})
     colours = [intent_colour(name) if by_intent else BLUE for name in table["segment"]]
     return interval_rows(list(table["segment"]), table, colours, "NDCG@20")

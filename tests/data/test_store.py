@@ -87,13 +87,13 @@ def test_unreadable_files_are_refused_by_name_and_the_others_load(sample):
     edited(sample.path, beside("foreign"), "DROP TABLE meta")
     edited(sample.path, beside("newer"), "UPDATE meta SET value = '2' WHERE key = 'format'")
     assert [info.name for info in store.list_datasets()] == ["sample"]
-    broken = store.broken_datasets()
+    broken = store.survey()[1]
     assert list(broken) == ["cut", "foreign", "junk", "newer"]
     assert all(repr(name) in message for name, message in broken.items())
     with pytest.raises(KgexplainError, match="'newer' has format 2"):
         store.load_dataset("newer")
     store.delete_dataset("junk")
-    assert "junk" not in store.broken_datasets()
+    assert "junk" not in store.survey()[1]
 
 
 def test_an_adopted_file_is_checked_and_does_not_displace_the_current_version(sample, tmp_path):
@@ -132,7 +132,7 @@ def test_an_import_killed_while_saving_leaves_the_earlier_data(sample, write, wo
         shutil.copyfile = lambda source, to: (to.write_bytes(source.read_bytes()[:20000]), os._exit(9))
         import_dataset("sample", interactions=sys.argv[1])"""
     assert python(killed, write("orders.csv", "user,item\na,b\n")).returncode == 9
-    assert (store.list_datasets(), store.broken_datasets()) == ([sample], {})
+    assert store.survey() == ([sample], {})
     leftovers = list(workspace.glob("datasets/.*"))
     assert len(leftovers) == 2
     for path in leftovers:

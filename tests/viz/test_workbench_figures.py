@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -39,12 +40,16 @@ def test_the_rank_chart_joins_each_items_two_ranks():
 def test_comparison_figures_draw_their_tables_in_one_colour_for_each_run(runs):
     found = compare(runs["mkr"], runs["kgin"])
     level = figures.intervals_figure(found, "recall@20")
-    expected = found.intervals("recall@20")[["low", "mean", "high"]].to_numpy()
-    assert np.array([trace.x for trace in level.data]) == pytest.approx(expected)
+    table = found.intervals("recall@20")
+    colours, places = zip(
+        *re.findall(r'kg-dot" style="background-color: (.*?); left: (.*?)%', level), strict=True
+    )
+    assert np.array(places, float) == pytest.approx(100 * table["mean"] / table["high"].max(), abs=0.01)
+    assert all(f"{row.low:.3f} to {row.high:.3f}" in level for row in table.itertuples())
     groups = figures.grouped_figure(found, found.by_activity(), "mean", "NDCG@20")
     curve = figures.curves_figure(found).data[2]
     assert list(curve.y) == [point["validation"] for point in runs["kgin"].info.history[:-1]]
-    assert level.data[1].line.color == groups.data[1].marker.color == curve.line.color
+    assert colours[1] == groups.data[1].marker.color == curve.line.color
 
 
 def test_the_map_puts_a_user_at_the_weighted_mean_of_the_intents(runs, monkeypatch):

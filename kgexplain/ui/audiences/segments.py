@@ -49,10 +49,9 @@ def show(run: Run) -> None:
     if table["ndcg"].notna().any():
         with left:
             widgets.heading("Accuracy")
-            widgets.chart(
+            widgets.bars(
                 _accuracy(run, by_intent),
                 "Further right is better served. A line is the 95% interval; under 20 users there is none.",
-                "segments.accuracy",
             )
         with left if len(found.by_intent) else right:
             _served(run, found, table)
@@ -103,7 +102,7 @@ def _segments(run: Run) -> Segments:
 
 
 @cache.derived()
-def _accuracy(run: Run, by_intent: bool) -> go.Figure:
+def _accuracy(run: Run, by_intent: bool) -> str:
     found = _segments(run)
     return accuracy_figure(found.by_intent if by_intent else found.by_activity, by_intent)
 

@@ -45,17 +45,15 @@ def accuracy(runs: list[Run]) -> None:
     st.markdown(verdict)
     left, right = st.columns(2, gap="large")
     with left:
-        widgets.chart(
+        widgets.bars(
             level,
             f"A dot is the mean over {count(judged, 'user')}, and its line is the 95% bootstrap interval.",
-            "compare.level",
         )
     with right:
-        widgets.chart(
+        widgets.bars(
             leads,
             "Each lead is measured user by user. One whose line crosses zero may be chance. "
             "The intervals do not cover retraining with another seed.",
-            "compare.leads",
         )
 
 
@@ -101,7 +99,7 @@ def learning(runs: list[Run]) -> None:
 
 
 @cache.derived()
-def _accuracy(runs: list[Run], metric: str) -> tuple[str, go.Figure, go.Figure]:
+def _accuracy(runs: list[Run], metric: str) -> tuple[str, str, str]:
     comparison = comparison_of(runs)
     verdict = md(comparison.conclusion(metric).replace(f" {metric}", f" {metric_name(metric)}"))
     return (

@@ -10,7 +10,7 @@ from kgexplain.ui.text import count, md
 
 def warn_of_replacing(name: str) -> bool:
     """Say so if an import under this name replaces a dataset, and return whether it does."""
-    if name not in [*(info.name for info in cache.datasets()), *cache.broken_datasets()]:
+    if name not in store.dataset_names():
         return False
     runs = sum(info.dataset == name for info in cache.runs())
     kept = f" The earlier data is kept for its {count(runs, 'run')}." if runs else ""
