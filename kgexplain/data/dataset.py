@@ -72,6 +72,12 @@ class Dataset:
         """[items] number of training rows."""
         return np.bincount(self.train.indices, minlength=len(self.items))
 
+    @cached_property
+    def tails(self) -> csr_array:
+        """[relations, entities] whether the entity is the tail of some triple of that relation."""
+        at = self.triples[:, 1], self.triples[:, 2]
+        return csr_array((np.ones(len(self.triples), bool), at), (len(self.relations), len(self.entities)))
+
     def _matrix(self, rows: np.ndarray) -> csr_array:
         per_user = np.bincount(self.user[rows], minlength=len(self.users))
         starts = np.concatenate([[0], np.cumsum(per_user)]).astype(np.int32)

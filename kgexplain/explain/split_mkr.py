@@ -68,7 +68,7 @@ def predicted_tails(run: TrainedRun, item: object, k: int = 3) -> pd.DataFrame:
     rows = []
     for relation in np.unique(facts[:, 1]):
         own = facts[facts[:, 1] == relation]
-        candidates = np.flatnonzero(np.bincount(data.triples[data.triples[:, 1] == relation, 2]))
+        candidates = data.tails[[relation]].indices
         logits = model.entities[torch.tensor(candidates)] @ model.predicted_tails(own[:1, 0], own[:1, 1])[0]
         for logit, place in zip(*logits.topk(min(k, len(candidates))), strict=True):
             tail = candidates[place]

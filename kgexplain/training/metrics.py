@@ -56,14 +56,15 @@ class Interval(NamedTuple):
 def bootstrap(values: np.ndarray, resamples: int = 1000) -> Interval:
     """The mean of per-user values, with a percentile interval. Pass differences for a paired one.
 
-    Above 2,000 values each resample draws 2,000, and its deviation is scaled to the full count.
+    Above 2,000 values it is the normal interval, to which the bootstrap's has by then converged.
     """
     values = np.asarray(values, float)
-    if not len(values):
+    if not (count := len(values)):
         return Interval(0.0, 0.0, 0.0)
-    mean, drawn = values.mean(), min(len(values), 2000)
-    means = values[
-        np.random.default_rng(0).integers(len(values), size=(resamples, drawn), dtype=np.int32)
-    ].mean(1)
-    low, high = mean + (np.quantile(means, [0.025, 0.975]) - mean) * np.sqrt(drawn / len(values))
+    mean = values.mean()
+    if count > 2000:
+        low, high = mean + np.array([-1.96, 1.96]) * values.std() / np.sqrt(count)
+    else:
+        draws = np.random.default_rng(0).integers(count, size=(resamples, count), dtype=np.int32)
+        low, high = np.quantile(values[draws].mean(1), [0.025, 0.975])
     return Interval(float(mean), float(low), float(high))

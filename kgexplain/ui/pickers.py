@@ -74,7 +74,7 @@ def _options(
         f"Search {len(vocab):,} {'entities' if vocab.kind == 'entity' else vocab.kind + 's'}",
         key=f"{key}.search",
         type="search",
-        live=True,
+        live="120ms",
         placeholder="Name or id",
     ).strip()
     found = vocab.search(text, _MATCHES) if text else [*suggested, *vocab.ids[:_MATCHES]]

@@ -120,14 +120,8 @@ class Comparison:
 
     def beyond_accuracy(self) -> pd.DataFrame:
         """run, coverage, novelty, diversity (over a sample of diversity_users), popularity_bias, gini."""
-        models = [run.model for run in self.runs.values()]
-        graph = next(
-            (model for model in models if isinstance(model, KGIN)), models[0]
-        ).graph  # KGIN's is built
-        users, vectors = (
-            sample_of(np.arange(len(self.data.users)), DIVERSITY_USERS),
-            measures.fact_vectors(graph),
-        )
+        users = sample_of(np.arange(len(self.data.users)), DIVERSITY_USERS)
+        vectors = measures.fact_vectors(next(iter(self.runs.values())).model.graph)
         return pd.DataFrame(
             {"run": name} | measures.describe(one.lists, self.data, users, vectors)
             for name, one in self.contenders.items()

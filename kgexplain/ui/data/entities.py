@@ -18,7 +18,7 @@ def render(info: DatasetInfo) -> None:
     require_facts(info)
     left, right = st.columns(2)
     text = left.text_input(
-        "Search items and values", type="search", live=True, placeholder="Name or id", key="data.search"
+        "Search items and values", type="search", live="120ms", placeholder="Name or id", key="data.search"
     ).strip()
     found = _search(info, text)
     if found.empty:
