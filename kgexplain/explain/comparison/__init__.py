@@ -15,7 +15,6 @@ from kgexplain.explain.comparison.contenders import BASELINES, Contender, baseli
 from kgexplain.explain.comparison.leads import leads_of, standing, verdicts_of
 from kgexplain.explain.comparison.one_user import rank_to_rank
 from kgexplain.explain.served import activity_groups, history_lengths, popularity_groups, records, sample_of
-from kgexplain.models.kgin import KGIN
 from kgexplain.training.metrics import K, hits_of, ranking_metrics
 from kgexplain.training.protocols import HeldOut
 from kgexplain.training.runs import TrainedRun
