@@ -29,7 +29,7 @@ def shop(tmp_path, monkeypatch, demo_copy):
     shutil.copy(orders, "exports/interactions.csv")
     shutil.copy(products, "exports/items.xlsx")
     with duckdb.connect("shop.duckdb") as con:
-        con.from_df(pd.read_excel(products, dtype=str)).to_table("products")
+        con.from_df(pd.read_excel(products, dtype=str, engine="openpyxl")).to_table("products")
     kgexplain.import_dataset("shop", "exports")
 
 
