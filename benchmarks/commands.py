@@ -10,6 +10,7 @@ from statistics import median
 
 from benchmarks import inputs
 from benchmarks.harness import Row, isolated, timed
+from kgexplain.data.store import dataset_names
 
 _LARGE = (500_000, 100_000, 10_000_000, 300_000, 2_500_000, 39)  # as in `inputs.GENERATED`
 
@@ -18,7 +19,7 @@ def rows() -> Iterator[Row]:
     name, run = inputs.dataset("movielens-100k"), inputs.run("movielens-100k", "kgin-grounded")
     quick = {"`--help`": ["--help"], "`list`": ["list"], "`info`": ["info", name]}
     times = ", ".join(f"{label} {_seconds(*command):.2f} s" for label, command in quick.items())
-    yield Row("Commands that load no model", times, "0.7 s")
+    yield Row(f"Commands that load no model, with {len(dataset_names())} datasets stored", times, "0.7 s")
     yield Row(
         "`explain` on movielens-100k", f"{_seconds('explain', run, '--user', '1', '--item', '300'):.1f} s"
     )
