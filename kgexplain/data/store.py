@@ -7,6 +7,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -95,10 +96,12 @@ def list_datasets() -> list[DatasetInfo]:
 
 def survey() -> tuple[list[DatasetInfo], dict[str, str]]:
     """The datasets that can be read, and why each of the others cannot."""
+    with ThreadPoolExecutor(4) as pool:  # each file takes tens of milliseconds to open
+        opened = {name: pool.submit(dataset_info, name) for name in dataset_names()}
     readable, broken = [], {}
-    for name in dataset_names():
+    for name, found in opened.items():
         try:
-            readable.append(dataset_info(name))
+            readable.append(found.result())
         except KgexplainError as error:
             broken[name] = str(error)
     return readable, broken
