@@ -38,10 +38,12 @@ def paired_gain(actual: np.ndarray, control: np.ndarray) -> dict[str, Any]:
 
 def describe_gain(result: dict[str, Any], control: str) -> str:
     gain = result["gain"]
+    slight = gain["low"] > 0 and gain["mean"] < SMALLEST_GAIN * result["control"]
+    size = f"; under {SMALLEST_GAIN:.0%} of the accuracy" if slight else ""
     return (
         f"Over {result['users']:,} users, NDCG@20 is {result['actual']:.3f}, "
         f"against {result['control']:.3f} {control} "
-        f"(difference {gain['mean']:+.3f}, 95% interval {gain['low']:+.3f} to {gain['high']:+.3f})"
+        f"(difference {gain['mean']:+.3f}, 95% interval {gain['low']:+.3f} to {gain['high']:+.3f}{size})"
     )
 
 
