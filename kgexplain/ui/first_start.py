@@ -77,6 +77,7 @@ def fill_workspace(report: Callable[[float, str], None]) -> None:
     from kgexplain import api
     from kgexplain.data import demo, store
     from kgexplain.training import run_store
+    from kgexplain.training.studies.trial import one_thread
 
     marker = _unfinished()
     try:
@@ -87,7 +88,8 @@ def fill_workspace(report: Callable[[float, str], None]) -> None:
             f"Could not write to the workspace {workspace.home()}: {error.strerror}. Set KGEXPLAIN_HOME to a "
             "folder that you can write to."
         ) from error
-    with FileLock(marker.with_suffix(".lock")):
+    # On data this small, waking a second thread costs more than it saves.
+    with FileLock(marker.with_suffix(".lock")), one_thread():
         report(0.15, "Building the dataset")
         if demo.DEMO not in [info.name for info in store.list_datasets()]:
             demo.build_demo()
