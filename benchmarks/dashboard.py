@@ -15,9 +15,9 @@ import psutil
 
 from benchmarks import inputs
 from benchmarks.harness import Row
+from benchmarks.scale import MODELS
 from tests.driving import FINISHED, LATEST, Dashboard, Server, chromium
 
-_MODELS = ("kgin-grounded", "kgin", "mkr")
 _TOURS = 4
 _READING = 3  # seconds on the first page, before the first click
 _MARK_INPUT = """for (const type of ['pointerdown', 'input'])
@@ -94,8 +94,7 @@ def clicks() -> Iterator[Row]:
 
 def tour_times(dataset: str) -> list[tuple[str, str, float]]:
     """Tours of every page and tab on a new server, each in a new session with another user."""
-    settings = {"epochs": 2} if dataset in inputs.GENERATED else {}
-    run, *_ = (inputs.run(dataset, model, **settings) for model in _MODELS)
+    run, *_ = (_run(dataset, model) for model in MODELS)
     times = []
     with _dashboard() as dashboard:
         for tour in range(_TOURS):
@@ -104,6 +103,11 @@ def tour_times(dataset: str) -> list[tuple[str, str, float]]:
             times += visitor.times
             view.page.close()
     return times
+
+
+def _run(dataset: str, model: str) -> str:
+    """Pages take as long with any weights, so generated data gets two epochs."""
+    return inputs.run(dataset, model, **({"epochs": 2} if dataset in inputs.GENERATED else {}))
 
 
 def _tour(visitor: Visitor) -> None:
@@ -128,7 +132,7 @@ def _tour(visitor: Visitor) -> None:
 def starts() -> Iterator[Row]:
     with chromium() as browser:
         for name in "movielens-100k", "amazon-size":
-            run = inputs.run(name, "kgin-grounded", **({"epochs": 2} if name in inputs.GENERATED else {}))
+            run = _run(name, "kgin-grounded")
             seconds = median(_start(browser, os.environ["KGEXPLAIN_HOME"], run=run) for _ in range(3))
             yield Row(f"{name}: server start to first explanation", f"{seconds:.1f} s", "5 s", "3 s")
         with tempfile.TemporaryDirectory() as home:

@@ -68,9 +68,8 @@ class GroundedIntents(nn.Module):
         )
 
         facts = np.bincount(paths.slot_relation[paths.edge_slot], minlength=shares.shape[1])
-        size = torch.from_numpy(
-            np.sqrt(facts / max(facts.sum(), 1))
-        )  # ranks relations with next to no evidence
+        # Relations with next to no evidence are ranked by their size.
+        size = torch.from_numpy(np.sqrt(facts / max(facts.sum(), 1)))
         start = _one_relation_each(shares.mean(0) + 0.01 * size, intents)
         shift, log_scale = torch.zeros_like(start), torch.zeros(start.shape[1])
         log_sharpness, log_background = torch.tensor(1.5), torch.tensor(0.0)
