@@ -7,7 +7,7 @@ import streamlit as st
 from kgexplain.errors import UnsupportedError
 from kgexplain.explain.comparison.contenders import BASELINES
 from kgexplain.training.run_store import RunInfo
-from kgexplain.ui import cache, frame, selection
+from kgexplain.ui import cache, frame, selection, widgets
 from kgexplain.ui.compare import mkr, overall, users
 from kgexplain.ui.compare.shared import TABS, comparison_of
 
@@ -49,7 +49,7 @@ def _choose_runs(infos: list[RunInfo]) -> list[str]:
         st.query_params.pop(_QUERY, None)
         named = _default_runs(infos)
     named = [name for name in named if name]  # an empty value stands for a picker that was cleared
-    st.session_state[_PICKER] = [name for name in named if name in labels]
+    widgets.set_choice(_PICKER, [name for name in named if name in labels])
 
     def changed() -> None:
         st.query_params[_QUERY] = st.session_state[_PICKER] or [""]

@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from kgexplain.data.vocab import Vocab
+from kgexplain.ui import widgets
 
 LISTED_WHOLE = 2000
 _MATCHES = 50
@@ -27,7 +28,7 @@ def pick_one(
     keeps it: the picker always shows `value`, and calls `on_pick(id)` before the page runs again.
     """
     if on_pick or st.session_state.get(key) is None or st.session_state[key] not in vocab:
-        st.session_state[key] = value if value is not None and value in vocab else None
+        widgets.set_choice(key, value if value is not None and value in vocab else None)
     current = st.session_state[key]
 
     def changed() -> None:
@@ -48,7 +49,7 @@ def pick_one(
 
 def pick_many(label: str, vocab: Vocab, key: str, *, suggested: Sequence[str] = ()) -> list[str]:
     """Any number of ids, kept in `st.session_state[key]`."""
-    st.session_state[key] = current = [id_ for id_ in st.session_state.get(key, []) if id_ in vocab]
+    widgets.set_choice(key, current := [id_ for id_ in st.session_state.get(key, []) if id_ in vocab])
     with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
         labels, note = _options(vocab, key, current, suggested)
         return st.multiselect(

@@ -23,7 +23,7 @@ from kgexplain.data.vocab import Vocab
 from kgexplain.errors import NotFoundError, UnsupportedError
 from kgexplain.models import MODELS
 from kgexplain.training.run_store import RunInfo, run_info
-from kgexplain.ui import cache, example, pickers, url
+from kgexplain.ui import cache, example, pickers, url, widgets
 
 _WIDTHS = (2, 3, 4)
 
@@ -124,7 +124,7 @@ def default_dataset() -> str | None:
 
 def _select(label: str, key: str, labels: dict[str, str], value: str | None, clears: Sequence[str]) -> None:
     state = f"pick.{key}"
-    st.session_state[state] = value if value in labels else None
+    widgets.set_choice(state, value if value in labels else None)
     st.selectbox(
         label,
         list(labels),

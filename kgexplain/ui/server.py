@@ -7,9 +7,13 @@ from importlib.resources import files
 from typing import Any
 
 import streamlit as st
+from starlette.middleware import Middleware
 from streamlit import config
 
 from kgexplain.ui import frame, shell, warm_up
+from kgexplain.ui.bursts import Bursts
+
+MIDDLEWARE = [Middleware(Bursts)]
 
 
 def serve(port: int | None = None, read_only: bool = False) -> None:
@@ -19,7 +23,7 @@ def serve(port: int | None = None, read_only: bool = False) -> None:
     warm_up.start()
     known = config._config_options_template
     options = {key: value for key, value in defaults().items() if known[key].env_var not in os.environ}
-    st.App(shell.main).run(config=options | ({"server.port": port} if port else {}))
+    st.App(shell.main, middleware=MIDDLEWARE).run(config=options | ({"server.port": port} if port else {}))
 
 
 def defaults() -> dict[str, Any]:

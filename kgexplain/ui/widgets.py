@@ -71,6 +71,16 @@ def intents_verdict(run: Run) -> None:
     verdict(run.last_audit().findings["intents"])
 
 
+def set_choice(key: str, value: object, label: object = None) -> None:
+    """Make the widget `key` show `value`, under `label`. Call it before the widget.
+
+    Nothing is set if it shows that already: setting a value makes the browser build all its options anew.
+    """
+    shown = value, label
+    if key not in st.session_state or (st.session_state[key], st.session_state.get(f"{key}.label")) != shown:
+        st.session_state[key], st.session_state[f"{key}.label"] = shown
+
+
 def heading(title: str) -> None:
     """The heading of a section. `title` is Markdown."""
     st.markdown(f"#### {title}", anchors=False, width="content")
