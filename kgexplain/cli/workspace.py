@@ -11,16 +11,16 @@ from kgexplain.errors import KgexplainError, NotFoundError
 
 def list_(as_json: Json = False) -> None:
     """List the datasets and runs of the workspace."""
-    from kgexplain.data.store import survey
-    from kgexplain.training.run_store import broken_runs, list_runs
+    from kgexplain.data import store
+    from kgexplain.training import run_store
     from kgexplain.workspace import home
 
-    readable, broken = survey()
+    (readable, broken), (saved, broken_runs) = store.survey(), run_store.survey()
     datasets: list[dict[str, Any]] = [{"name": info.name} | info.counts for info in readable]
     runs: list[dict[str, Any]] = [
-        {key: getattr(info, key) for key in ("name", "model", "dataset", "metrics")} for info in list_runs()
+        {key: getattr(info, key) for key in ("name", "model", "dataset", "metrics")} for info in saved
     ]
-    unreadable = [*broken.values(), *broken_runs().values()]
+    unreadable = [*broken.values(), *broken_runs.values()]
     lines = [f"Workspace: {home()}", "", "Datasets:" if datasets else "No datasets yet."]
     for row in datasets:
         lines.append(
@@ -48,10 +48,7 @@ def delete(
     from kgexplain.data import store
     from kgexplain.training import run_store
 
-    is_run = not dataset and name in [
-        *(info.name for info in run_store.list_runs()),
-        *run_store.broken_runs(),
-    ]
+    is_run = not dataset and name in run_store.run_names()
     is_dataset = not run and name in store.dataset_names()
     if is_run and is_dataset:
         raise KgexplainError(f"{name!r} is both a run and a dataset. Add --run or --dataset.")

@@ -1,5 +1,6 @@
 """A dataset in memory: vocabularies and integer arrays."""
 
+import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -77,6 +78,11 @@ class Dataset:
         """[relations, entities] whether the entity is the tail of some triple of that relation."""
         at = self.triples[:, 1], self.triples[:, 2]
         return csr_array((np.ones(len(self.triples), bool), at), (len(self.relations), len(self.entities)))
+
+    @cached_property
+    def rows_digest(self) -> str:
+        """Tells apart the variants of one stored dataset, such as its splits."""
+        return "".join(f"{zlib.crc32(column.tobytes()):08x}" for column in (self.user, self.item, self.split))
 
     def _matrix(self, rows: np.ndarray) -> csr_array:
         per_user = np.bincount(self.user[rows], minlength=len(self.users))

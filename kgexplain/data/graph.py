@@ -36,29 +36,29 @@ class Graph:
     @classmethod
     def _build(cls, data: Dataset) -> "Graph":
         n_items, n_relations = len(data.items), len(data.relations)
-        free = np.setdiff1d(np.arange(len(data.entities)), data.links[:, 1])
+        free = np.flatnonzero(np.bincount(data.links[:, 1], minlength=len(data.entities)) == 0)
         n_nodes = n_items + len(free)
         entity = np.concatenate([data.links[:, 1], free])
         node = np.concatenate([data.links[:, 0], np.arange(n_items, n_nodes)])
         nodes_of = csr_array((np.ones(len(node), bool), (entity, node)), shape=(len(data.entities), n_nodes))
 
-        heads = nodes_of[data.triples[:, 0]].tocoo()  # an entry per (triple, head node)
-        tails = nodes_of[data.triples[heads.row, 2]].tocoo()
-        triple = heads.row[tails.row].astype(np.int32)
-        head, tail = heads.col[tails.row].astype(np.int32), tails.col.astype(np.int32)
-        relation = data.triples[triple, 1]
+        triple, head, relation, tail = _facts_between_nodes(data.triples, nodes_of)
         if len(np.unique(data.links[:, 0])) < len(data.links):  # an item's entities may repeat a fact
             _, first = np.unique(np.stack([head, relation, tail], 1), axis=0, return_index=True)
             triple, head, relation, tail = triple[first], head[first], relation[first], tail[first]
 
-        source, target = np.concatenate([head, tail]), np.concatenate([tail, head])
         relation = np.concatenate([relation, relation + n_relations])
-        # Converting to CSR is a counting sort, several times quicker than argsort.
-        by_relation = _stable_order(relation, 2 * n_relations)
-        order = by_relation[_stable_order(source[by_relation], n_nodes)]
-        starts = np.concatenate([[0], np.cumsum(np.bincount(source, minlength=n_nodes))]).astype(np.int32)
+        keys = np.concatenate([head, tail], dtype=np.int64)
+        degree = np.bincount(keys, minlength=n_nodes)
+        keys *= 2 * n_relations
+        keys += relation
+        order = stable_order(keys)
+        relation, target = relation.take(order), np.concatenate([tail, head]).take(order)
+        triple = triple.take(order, mode="wrap")
+        del keys, order, head, tail
+        starts = np.concatenate([[0], np.cumsum(degree)]).astype(np.int32)
         return cls(
-            data, free, starts, source[order], relation[order], target[order], np.tile(triple, 2)[order]
+            data, free, starts, np.arange(n_nodes, dtype=np.int32).repeat(degree), relation, target, triple
         )
 
     @property
@@ -93,6 +93,29 @@ class Graph:
         return np.arange(self.starts[node], self.starts[node + 1])
 
 
-def _stable_order(keys: np.ndarray, n_keys: int) -> np.ndarray:
-    positions = np.arange(len(keys), dtype=np.int32)
-    return csr_array((np.ones(len(keys), bool), (keys, positions)), shape=(n_keys, len(keys))).indices
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    """`keys.argsort(kind="stable")`, for int64 keys from 0 that may be overwritten."""
+    shift = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + shift > 63:
+        return keys.argsort(kind="stable")
+    keys <<= shift  # with each position in the low bits, a plain sort does it several times sooner
+    keys |= np.arange(len(keys), dtype=np.int32)
+    keys.sort()
+    keys &= (1 << shift) - 1
+    return keys
+
+
+def _facts_between_nodes(triples: np.ndarray, nodes_of: csr_array) -> tuple[np.ndarray, ...]:
+    """triple, head, relation and tail, with a fact once for each pair of its entities' nodes."""
+    if nodes_of.nnz == nodes_of.shape[0]:  # no entity stands for several items
+        node = nodes_of.indices.astype(np.int32)
+        return (
+            np.arange(len(triples), dtype=np.int32),
+            node[triples[:, 0]],
+            triples[:, 1],
+            node[triples[:, 2]],
+        )
+    heads = nodes_of[triples[:, 0]].tocoo()  # an entry per (triple, head node)
+    tails = nodes_of[triples[heads.row, 2]].tocoo()
+    triple = heads.row[tails.row].astype(np.int32)
+    return triple, heads.col[tails.row].astype(np.int32), triples[triple, 1], tails.col.astype(np.int32)

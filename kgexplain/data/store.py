@@ -66,7 +66,12 @@ def load_dataset(name: str, fingerprint: str | None = None) -> "Dataset":
             return np.require(cells, requirements=("C", "W"))
 
         def matrix(table: str) -> np.ndarray:
-            return np.column_stack([array(table, cell) for cell in schema.TABLES[table]])
+            rows = np.empty(
+                (scalar(con, f"SELECT count(*) FROM {table}"), len(schema.TABLES[table])), np.int32
+            )
+            for place, cell in enumerate(schema.TABLES[table]):
+                rows[:, place] = array(table, cell)
+            return rows
 
         def vocab(kind: str, table: str) -> Vocab:
             return Vocab(kind, array(table, "id"), array(table, "name"))

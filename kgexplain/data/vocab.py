@@ -14,8 +14,8 @@ class Vocab:
 
     def __init__(self, kind: str, ids: Iterable[str], names: Iterable[str] | None = None) -> None:
         self.kind = kind
-        self.ids = np.asarray(list(ids), dtype=object)
-        self.names = self.ids if names is None else np.asarray(list(names), dtype=object)
+        self.ids = np.fromiter(ids, object)
+        self.names = self.ids if names is None else np.fromiter(names, object)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -50,4 +50,7 @@ class Vocab:
 
     @cached_property
     def _haystack(self) -> pd.Series:
-        return (pd.Series(self.ids, dtype="str") + "\n" + pd.Series(self.names, dtype="str")).str.lower()
+        ids = pd.Series(self.ids, dtype="str")
+        return (
+            ids if self.names is self.ids else ids + "\n" + pd.Series(self.names, dtype="str")
+        ).str.lower()

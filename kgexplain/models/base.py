@@ -54,7 +54,7 @@ class Model(nn.Module):
     """A recommender over one dataset.
 
     The trainer calls `prepare`, then `losses` and `freeze` once an epoch, then `finish`. A saved
-    model is rebuilt from its data and config, given its `state_dict` by `restore`, and frozen.
+    model is rebuilt from its data and config with no `rng`, given its `state_dict` by `restore`, and frozen.
     """
 
     name: ClassVar[str]
@@ -64,7 +64,7 @@ class Model(nn.Module):
     reads_graph: ClassVar[bool] = True
     gives_logits: ClassVar[bool] = False  # whether score 0 means a click probability of one half
 
-    def __init__(self, data: Dataset, config: Any, rng: np.random.Generator) -> None:
+    def __init__(self, data: Dataset, config: Any, rng: np.random.Generator | None) -> None:
         super().__init__()
         self.data, self.config = data, config
         self.device: torch.device = CPU
@@ -108,15 +108,17 @@ class Model(nn.Module):
         return {}
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        """Load a `state_dict`, whose buffers may have sizes that only fitting reveals."""
+        """Copy in a `state_dict`, whose buffers may have sizes that only fitting reveals."""
         for key in dict(self.named_buffers()):
             owner, _, leaf = key.rpartition(".")
-            setattr(self.get_submodule(owner), leaf, state[key].to(self.device))
+            setattr(self.get_submodule(owner), leaf, torch.empty_like(state[key], device=self.device))
         self.load_state_dict(state)
 
 
-def table(rng: np.random.Generator, *shape: int, spread: float) -> nn.Parameter:
-    """Normal initial weights, drawn without touching torch's global generator."""
+def table(rng: np.random.Generator | None, *shape: int, spread: float) -> nn.Parameter:
+    """Normal initial weights, drawn without touching torch's global generator. Unset without `rng`."""
+    if rng is None:
+        return nn.Parameter(torch.from_numpy(np.empty(shape, np.float32)))
     return nn.Parameter(torch.from_numpy(rng.standard_normal(shape, dtype=np.float32) * np.float32(spread)))
 
 

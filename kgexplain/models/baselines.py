@@ -31,7 +31,7 @@ class EASE(Model):
     config_type = EASEConfig
     reads_graph = False
 
-    def __init__(self, data: Dataset, config: EASEConfig, rng: np.random.Generator) -> None:
+    def __init__(self, data: Dataset, config: EASEConfig, rng: np.random.Generator | None) -> None:
         super().__init__(data, config, rng)
         self.together = LikedTogether()
 

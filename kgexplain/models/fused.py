@@ -3,6 +3,7 @@
 `portable.py` has the same three in torch's own operations.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -60,22 +61,22 @@ class Rows:
 class Edges:
     """Typed edges from rows to neighbours. The transposed ones serve the backward pass."""
 
-    def __init__(self, rows: Rows, transposed: Rows | csr_array) -> None:
-        self.rows, self._transposed = rows, transposed
+    def __init__(self, rows: Rows, transpose: Callable[[], Rows]) -> None:
+        self.rows, self._transpose = rows, transpose
 
     @classmethod
     def of_graph(cls, graph: Graph, device: torch.device) -> "Edges":
         rows = Rows(graph.starts, graph.starts[1:], graph.target, graph.relation)
-        return cls(rows, replace(rows, relation=graph.inverse(graph.relation)))
+        return cls(rows, lambda: replace(rows, relation=graph.inverse(graph.relation)))
 
     @classmethod
     def of_matrix(cls, matrix: csr_array, device: torch.device) -> "Edges":
         """Edges of the single relation 0."""
-        return cls(Rows.of(matrix), matrix.T)
+        return cls(Rows.of(matrix), lambda: Rows.of(matrix.T.tocsr()))
 
     @cached_property
     def transposed(self) -> Rows:
-        return self._transposed if isinstance(self._transposed, Rows) else Rows.of(self._transposed.tocsr())
+        return self._transpose()
 
     @property
     def degree(self) -> Tensor:
@@ -84,7 +85,9 @@ class Edges:
     def thinned(self, rate: float, rng: np.random.Generator) -> "Edges":
         """The edges that survive dropout."""
         seed, far = int(rng.integers(2**62)), 1 << 25
-        return Edges(self.rows.thinned(rate, seed, (far, 1)), self.transposed.thinned(rate, seed, (1, far)))
+        return Edges(
+            self.rows.thinned(rate, seed, (far, 1)), lambda: self.transposed.thinned(rate, seed, (1, far))
+        )
 
     def sum(self, vectors: Tensor, relations: Tensor, rows: int) -> Tensor:
         """[rows, d]: Σ over each row's edges (r, v) of relations[r] ⊙ vectors[v]."""

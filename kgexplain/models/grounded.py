@@ -48,13 +48,13 @@ class GroundedKGIN(KGIN):
     config: GroundedConfig
     mixture: Tensor  # k, g, c
 
-    def __init__(self, data: Dataset, config: GroundedConfig, rng: np.random.Generator) -> None:
+    def __init__(self, data: Dataset, config: GroundedConfig, rng: np.random.Generator | None) -> None:
         super().__init__(data, config, rng)
         self.paths = PathTerm(self.graph)
         self.together = LikedTogether(dropout=1.0, damping=0.5)
         self.register_buffer("mixture", torch.tensor([1.0, 0.0, 0.0]))
 
-    def _add_intents(self, rng: np.random.Generator) -> None:
+    def _add_intents(self, rng: np.random.Generator | None) -> None:
         self.grounding = GroundedIntents()
 
     def prepare(self, judge: Judge, rng: np.random.Generator) -> None:

@@ -69,7 +69,7 @@ class KGIN(Model):
     config: KGINConfig
     frozen: Frozen
 
-    def __init__(self, data: Dataset, config: KGINConfig, rng: np.random.Generator) -> None:
+    def __init__(self, data: Dataset, config: KGINConfig, rng: np.random.Generator | None) -> None:
         super().__init__(data, config, rng)
         self.users = table(rng, len(data.users), config.dim, spread=0.03)
         self.nodes = table(rng, self.graph.n_nodes, config.dim, spread=0.03)
@@ -77,7 +77,7 @@ class KGIN(Model):
         self._add_intents(rng)
         self.use(CPU)
 
-    def _add_intents(self, rng: np.random.Generator) -> None:
+    def _add_intents(self, rng: np.random.Generator | None) -> None:
         self.attention = table(rng, self.config.intents, len(self.relations), spread=1.0)  # w_rp
 
     @classmethod

@@ -50,7 +50,7 @@ class MKR(Model):
     gives_logits = True
     frozen: Frozen
 
-    def __init__(self, data: Dataset, config: MKRConfig, rng: np.random.Generator) -> None:
+    def __init__(self, data: Dataset, config: MKRConfig, rng: np.random.Generator | None) -> None:
         super().__init__(data, config, rng)
         dim, n_items, n_entities = config.dim, len(data.items), len(data.entities)
         self.users = table(rng, len(data.users), dim, spread=0.03)

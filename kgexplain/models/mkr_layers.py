@@ -52,7 +52,7 @@ class CrossCompress(nn.Module):
 class Dense(nn.Module):
     """M^L(x): dense layers with an activation, which start close to the identity."""
 
-    def __init__(self, sizes: list[int], activation: str, rng: np.random.Generator) -> None:
+    def __init__(self, sizes: list[int], activation: str, rng: np.random.Generator | None) -> None:
         super().__init__()
         self.activation = torch.tanh if activation == "tanh" else torch.relu
         self.weights = nn.ParameterList(table(rng, *shape, spread=0.02) for shape in pairwise(sizes))
@@ -67,7 +67,7 @@ class Dense(nn.Module):
 class MLPHead(nn.Module):
     """f(u, v) = w · relu(W_u u + W_v v + b) + c."""
 
-    def __init__(self, dim: int, rng: np.random.Generator) -> None:
+    def __init__(self, dim: int, rng: np.random.Generator | None) -> None:
         super().__init__()
         self.from_user = table(rng, dim, dim, spread=2 * dim**-0.5)
         self.from_item = table(rng, dim, dim, spread=2 * dim**-0.5)

@@ -1,9 +1,11 @@
 """m_r(u, i): the graph paths from a user's history to an item, by relation."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from kgexplain.data.graph import Graph
+from kgexplain.data.graph import Graph, stable_order
 from kgexplain.models.path_scores import PathScorer
 
 
@@ -24,10 +26,8 @@ class PathTerm:
         n_items, n_relations = graph.n_items, graph.n_relations
         end = graph.starts[n_items]
         item, relation, node = graph.source[:end], graph.relation[:end], graph.target[:end]
-        keys, slot = np.unique(node.astype(np.int64) * 2 * n_relations + relation, return_inverse=True)
+        keys, slot, by_slot = _grouped(node * np.int64(2 * n_relations) + relation)
         slot_node, slot_relation = np.divmod(keys, max(2 * n_relations, 1))
-        segment = np.cumsum((np.diff(item, prepend=-1) != 0) | (np.diff(relation, prepend=-1) != 0))
-        fan = (item != node) / np.sqrt(np.bincount(segment)[segment])  # a self-loop leads nowhere
         popularity = graph.data.popularity + 1.0
         mass = np.bincount(slot, popularity[item], len(keys))
 
@@ -36,20 +36,21 @@ class PathTerm:
         self.slot_relation = slot_relation % max(n_relations, 1)  # a relation and its inverse are one
         self.slot_share = mass / popularity.sum()  # the share of all training rows that its members hold
         self.slot_weight = (mass**-0.75).astype(np.float32)
-        self.edge_source = (fan * self.slot_weight[slot]).astype(np.float32)
-        self.edge_target = (fan * np.sqrt(popularity[item])).astype(np.float32)
+        fan = _fans(item, relation) * (item != node)  # a self-loop leads nowhere
+        self.edge_target = fan * np.sqrt(popularity, dtype=np.float32)[item]
+        edge_source = fan * self.slot_weight[slot]
 
-        shape = (n_items, len(keys))
-        direct = np.flatnonzero(slot_node < n_items)
-        used = ((np.bincount(slot)[slot] > 1) | (node < n_items)) & (item != node)
-        at = item[used], slot[used].astype(np.int32)
-        self.target = csr_array((self.edge_target[used], at), shape=shape)
-        self.source = csr_array((self.edge_source[used], at), shape=shape) + csr_array(
-            (self.slot_weight[direct], (slot_node[direct].astype(np.int32), direct.astype(np.int32))),
-            shape=shape,
+        used = ((np.bincount(slot) > 1) | (slot_node < n_items))[slot] & (item != node)
+        edges, shape = by_slot[used[by_slot]], (n_items, len(keys))
+        members = csr_array((edges, (item[edges], slot[edges])), shape=shape)  # so ordered, rows need no sort
+        self.target, self.source = (
+            csr_array((weights[members.data], members.indices, members.indptr), shape=shape)
+            for weights in (self.edge_target, edge_source)
         )
-        self._scorer = PathScorer(self.source, self.target, self.slot_relation)
         self._returning = self._by_relation(self.source * self.target)  # paths from an item to itself
+        direct = np.flatnonzero(slot_node < n_items).astype(np.int32)
+        at = slot_node[direct].astype(np.int32), direct
+        self.source += csr_array((self.slot_weight[direct], at), shape=shape)
 
     def scores(self, history: csr_array, weights: np.ndarray, onto: np.ndarray | None = None) -> np.ndarray:
         """[n, items]: Σ_r weights[u, r] · m_r(u, i), added to `onto` if that is given.
@@ -57,7 +58,10 @@ class PathTerm:
         Paths that start at i itself are left out.
         """
         scores = np.zeros(history.shape, np.float32) if onto is None else onto
-        self._scorer.add(history, weights, scores)
+        if len(scores) == 1:  # a page's question, which should not wait for the scorer to be built
+            scores[0] += self.target @ ((history @ self.source).toarray()[0] * weights[0, self.slot_relation])
+        else:
+            self._scorer.add(history, weights, scores)
         rows = np.repeat(np.arange(len(scores)), np.diff(history.indptr))
         scores[rows, history.indices] -= np.einsum(
             "er,er->e", weights[rows], self._returning[history.indices]
@@ -85,9 +89,36 @@ class PathTerm:
             weights[shared] = self.source[start[shared], self.edge_slot[first[shared]]]
         return weights * self.edge_target[first]
 
+    @cached_property
+    def _scorer(self) -> PathScorer:
+        return PathScorer(self.source, self.target, self.slot_relation)
+
     def _by_relation(self, by_slot: csr_array) -> np.ndarray:
         by_slot = csr_array(by_slot)
         shape = by_slot.shape[0], self.graph.n_relations
         return csr_array(
             (by_slot.data, self.slot_relation[by_slot.indices], by_slot.indptr), shape=shape
         ).toarray()
+
+
+def _grouped(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct keys, each entry's place among them, and the entries in that order."""
+    order = stable_order(keys.copy()).astype(np.int32)
+    first, lengths = _runs(keys[order])
+    place = np.empty(len(keys), np.int32)
+    place[order] = np.arange(len(first), dtype=np.int32).repeat(lengths)
+    return keys[order[first]], place, order
+
+
+def _fans(item: np.ndarray, relation: np.ndarray) -> np.ndarray:
+    """[edges] deg_r(item)^−½, for edges sorted by item and relation."""
+    _, lengths = _runs(item, relation)
+    return (lengths**-0.5).astype(np.float32).repeat(lengths)
+
+
+def _runs(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The start and the length of each stretch of equal rows."""
+    new = np.ones(len(columns[0]), bool)
+    new[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in columns])
+    first = np.flatnonzero(new)
+    return first, np.diff(first, append=len(new))

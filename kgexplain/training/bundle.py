@@ -68,7 +68,7 @@ def write_bundle(run: str | TrainedRun, file: IO[bytes]) -> None:
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_MANIFEST, _Manifest(format=FORMAT, run=info.name).model_dump_json())
         archive.writestr(run_store.DESCRIPTION, json.dumps(asdict(info), indent=1))
-        archive.writestr(_WEIGHTS, run_store.read_weights(info), zipfile.ZIP_STORED)  # floats hardly pack
+        archive.write(run_store.checked_weights(info), _WEIGHTS, zipfile.ZIP_STORED)  # floats hardly pack
         archive.write(dataset.path, _DATASET)
 
 

@@ -17,7 +17,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import psutil
 from filelock import FileLock
@@ -131,25 +131,31 @@ def control() -> Iterator[None]:
         raise KgexplainError(f"Could not write to {workspace.folder('jobs')}: {error.strerror}.") from error
 
 
+def start_command(*arguments: str, log: IO[bytes] | int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+    """`kgexplain ARGUMENTS` on this workspace, at the lowest priority."""
+    # A group of its own spares it the terminal's Ctrl-C. A session of its own would too, but Linux
+    # shares the processor evenly among sessions, whatever their priority.
+    child = subprocess.Popen(
+        [sys.executable, "-m", "kgexplain", *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        env=os.environ | {"KGEXPLAIN_HOME": str(workspace.home()), "OMP_WAIT_POLICY": "PASSIVE"},
+        process_group=0,
+    )
+    psutil.Process(child.pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+    threading.Thread(target=child.wait, daemon=True).start()  # or it would linger as a zombie
+    return child
+
+
 def _launch(job: Job) -> None:
     if any((o.state, o.makes, o.name) == ("running", job.makes, job.name) for o in list_jobs()):
         raise KgexplainError(f"A job is already working on the {job.makes} {job.name!r}.")
     job.folder.mkdir(exist_ok=True)
     with (job.folder / "log.txt").open("ab") as log:
-        # A group of its own spares it the terminal's Ctrl-C. A session of its own would too, but Linux
-        # shares the processor evenly among sessions, whatever their priority.
-        child = subprocess.Popen(
-            [sys.executable, "-m", "kgexplain", "jobs", "work", job.id],
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            env=os.environ | {"KGEXPLAIN_HOME": str(workspace.home()), "OMP_WAIT_POLICY": "PASSIVE"},
-            process_group=0,
-        )
+        child = start_command("jobs", "work", job.id, log=log)
     process = psutil.Process(child.pid)
-    process.nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
     request = {key: getattr(job, key) for key in _REQUEST} | {"pid": child.pid, "born": process.create_time()}
-    threading.Thread(target=child.wait, daemon=True).start()  # or it would linger as a zombie
     _write(job.folder / "job.json", request)
     (job.folder / "outcome.json").unlink(missing_ok=True)
 

@@ -54,7 +54,7 @@ class RunInfo:
 def run_info(name: str) -> RunInfo:
     folder = _folder(name)
     if not folder.is_dir():
-        others = f"Runs here: {', '.join(names)}." if (names := _names()) else "None has been trained yet."
+        others = f"Runs here: {', '.join(names)}." if (names := run_names()) else "None has been trained yet."
         raise NotFoundError(f"There is no run {name!r}. {others}")
     try:
         info = parse_description(name, (folder / DESCRIPTION).read_bytes())
@@ -81,12 +81,14 @@ def parse_description(name: str, text: bytes) -> RunInfo:
     return info
 
 
-def read_weights(info: RunInfo) -> bytes:
+def checked_weights(info: RunInfo) -> Path:
+    """The weights file, once its content has matched the description."""
     try:
-        weights = (info.folder / info.weights_name).read_bytes()
+        with (weights := info.folder / info.weights_name).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise unreadable(info.name, "its weights file is missing") from error
-    if hashlib.sha256(weights).hexdigest() != info.digest:
+    if digest != info.digest:
         raise unreadable(info.name, "its weights file is cut short or damaged")
     return weights
 
@@ -128,7 +130,7 @@ def check_free(name: str, overwrite: bool = False) -> None:
 
 def free_name(stem: str) -> str:
     """`stem`, or else `stem-2`, `stem-3` and so on."""
-    taken = set(_names())
+    taken = set(run_names())
     return next(
         name for n in range(1, len(taken) + 2) if (name := f"{stem}-{n}" if n > 1 else stem) not in taken
     )
@@ -136,7 +138,7 @@ def free_name(stem: str) -> str:
 
 def list_runs() -> list[RunInfo]:
     """The runs that can be read, by name."""
-    return [found for found in _survey().values() if isinstance(found, RunInfo)]
+    return survey()[0]
 
 
 def runs_of(dataset: str) -> list[str]:
@@ -144,9 +146,15 @@ def runs_of(dataset: str) -> list[str]:
     return [info.name for info in list_runs() if info.dataset == dataset]
 
 
-def broken_runs() -> dict[str, str]:
-    """Why each of the other runs cannot be read."""
-    return {name: found for name, found in _survey().items() if isinstance(found, str)}
+def survey() -> tuple[list[RunInfo], dict[str, str]]:
+    """The runs that can be read, and why each of the others cannot."""
+    readable, broken = [], {}
+    for name in run_names():
+        try:
+            readable.append(run_info(name))
+        except KgexplainError as error:
+            broken[name] = str(error)
+    return readable, broken
 
 
 def delete_run(name: str) -> None:
@@ -164,15 +172,6 @@ def _folder(name: str) -> Path:
     return workspace.folder("checkpoints") / workspace.check_name(name, "run")
 
 
-def _names() -> list[str]:
+def run_names() -> list[str]:
+    """Broken runs' names too."""
     return sorted(path.name for path in workspace.folder("checkpoints").glob("[!.]*") if path.is_dir())
-
-
-def _survey() -> dict[str, RunInfo | str]:
-    found: dict[str, RunInfo | str] = {}
-    for name in _names():
-        try:
-            found[name] = run_info(name)
-        except KgexplainError as error:
-            found[name] = str(error)
-    return found

@@ -1,7 +1,10 @@
 """A trained model with its record, saved and loaded again with identical scores."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -65,21 +68,18 @@ class TrainedRun:
     def load(cls, name: str, data: Dataset | None = None) -> Self:
         """Open a saved run against the exact data it was trained on. Pass `data` to share a loaded copy."""
         info = run_store.run_info(name)
-        weights = run_store.read_weights(info)
-        if data is None or data.fingerprint != info.fingerprint:
+        with ThreadPoolExecutor(1) as pool:
+            weights = pool.submit(run_store.checked_weights, info)  # checked while the model is built
+            if data is None or data.fingerprint != info.fingerprint:
+                try:
+                    data = load_dataset(info.dataset, info.fingerprint)
+                except NotFoundError as error:
+                    raise run_store.unreadable(name, f"its dataset {info.dataset!r} is gone") from error
             try:
-                data = load_dataset(info.dataset, info.fingerprint)
-            except NotFoundError as error:
-                raise run_store.unreadable(name, f"its dataset {info.dataset!r} is gone") from error
-        try:
-            state = safetensors.torch.load(weights)
-            lists = state.pop("lists").numpy()
-            if "split" in state:
-                data = replace(data, split=state.pop("split").numpy())
-            model = model_type(info.model)(data, configure(info.model, info.config), np.random.default_rng(0))
-            model.restore(state)
-        except (KgexplainError, KeyError, RuntimeError, safetensors.SafetensorError) as error:
-            raise run_store.unreadable(name, "its weights do not match its description") from error
+                model, lists = _restored(info, data, weights.result)
+            except (KgexplainError, KeyError, OSError, RuntimeError, safetensors.SafetensorError) as error:
+                weights.result()  # a damaged file is the likelier cause
+                raise run_store.unreadable(name, "its weights do not match its description") from error
         model.freeze()
         return cls(info, model, lists)
 
@@ -100,3 +100,15 @@ class TrainedRun:
             return self.metrics
         protocol = PROTOCOLS[self.model.config.protocol](self.data, self.info.seed)
         return protocol.report(self.model, top_lists(self.model)) | self.model.extra_metrics()
+
+
+def _restored(info: RunInfo, data: Dataset, file: Callable[[], Path]) -> tuple[Model, np.ndarray]:
+    """The model and its lists. The weights are read last, into memory that building the model has freed."""
+    if info.config["protocol"] == "ctr":
+        data = replace(data, split=safetensors.torch.load_file(file())["split"].numpy().copy())
+    model = model_type(info.model)(data, configure(info.model, info.config), None)
+    state = safetensors.torch.load_file(file())  # mapped, so all that is kept of it is copied
+    lists = state.pop("lists").numpy().copy()
+    state.pop("split", None)
+    model.restore(state)
+    return model, lists

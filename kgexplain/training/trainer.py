@@ -92,7 +92,7 @@ def fit(
 
     final = trained
     if borrowed:
-        final = kind(data, config, np.random.default_rng(0))
+        final = kind(data, config, None)
         final.restore(trained.state_dict())
         final.reread_history()
         final.freeze()

@@ -54,7 +54,7 @@ def test_a_crashed_job_resumes_to_the_same_scores():
     until((job.folder / "checkpoint.safetensors").exists)
     crashed = kill(job)
     assert crashed.state == "interrupted" and crashed.curve
-    assert ([info.name for info in run_store.list_runs()], run_store.broken_runs()) == (["earlier"], {})
+    assert ([info.name for info in run_store.list_runs()], run_store.survey()[1]) == (["earlier"], {})
     np.testing.assert_array_equal(scores("earlier"), before)
 
     # However far it came, give it an end a little further on.
@@ -181,7 +181,7 @@ def fork(action):
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 def check():
-    assert not run_store.broken_runs()
+    assert not run_store.survey()[1]
     assert "earlier" in (names := [info.name for info in run_store.list_runs()])
     for name in names:
         assert kgexplain.load_run(name).lists.size

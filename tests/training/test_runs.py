@@ -81,7 +81,7 @@ def test_a_full_disk_loses_nothing(saved, name, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", fill)
     with pytest.raises(KgexplainError, match="No space left"):
         train("small", "popular", name, replace=True)
-    assert [info.name for info in list_runs()] == ["good"] and not run_store.broken_runs()
+    assert [info.name for info in list_runs()] == ["good"] and not run_store.survey()[1]
     assert load_run("good").info.model == "ease"
 
 

@@ -1,6 +1,6 @@
 """Two or more runs on one split, beside the baselines. All but one user's ranks come from stored lists."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -25,16 +25,20 @@ DIVERSITY_USERS = 300
 TOP = 10  # the part of the lists that overlap and disagreement look at
 
 
-def compare(*runs: str | TrainedRun, progress: Callable[[float, str], None] | None = None) -> "Comparison":
+def compare(
+    *runs: str | TrainedRun,
+    baselines: Sequence[str] = BASELINES,
+    progress: Callable[[float, str], None] | None = None,
+) -> "Comparison":
     """Compare runs, or saved runs by name. Those on different data or splits are refused.
 
-    `ease` and `popular` join them. Without a saved run of one, it is fitted once and its lists are kept.
+    The `baselines` join them. Without a saved run of one, it is fitted once and its lists are kept.
     """
     loaded = [TrainedRun.load(run) if isinstance(run, str) else run for run in runs]
     check_comparable(loaded)
     held_out = HeldOut(loaded[0].data)
     contenders = [Contender.of(run, held_out) for run in loaded]
-    missing = [model for model in BASELINES if model not in {run.info.model for run in loaded}]
+    missing = [model for model in baselines if model not in {run.info.model for run in loaded}]
     for number, model in enumerate(missing):
         if progress:
             progress(number / len(missing), f"Preparing the baseline {model}")
@@ -43,7 +47,7 @@ def compare(*runs: str | TrainedRun, progress: Callable[[float, str], None] | No
 
 
 class Comparison:
-    """Each table is computed when asked for. Intervals are 95% bootstrap intervals over users, not seeds."""
+    """Each table is computed when asked for. Intervals are 95% intervals over users, not seeds."""
 
     def __init__(self, runs: list[TrainedRun], contenders: list[Contender], held_out: HeldOut) -> None:
         self.runs = {run.name: run for run in runs}

@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -53,12 +52,11 @@ def check_comparable(runs: Sequence[TrainedRun]) -> None:
 def baseline(model: str, beside: TrainedRun, held_out: HeldOut) -> Contender:
     """A baseline on the split of `beside`: a saved run, else one fitted earlier, else one fitted now."""
     name = f"{model} (baseline)"
-    for info in run_store.list_runs():
-        if info.model == model and info.split_key == beside.info.split_key:
-            with suppress(KgexplainError):
-                saved = TrainedRun.load(info.name)
-                if not _difference(beside, saved):  # `beside` may be on a variant of the stored data
-                    return Contender.of(saved, held_out, name)
+    for run in _saved_runs(model, beside):
+        with suppress(KgexplainError):
+            saved = TrainedRun.load(run)
+            if not _difference(beside, saved):  # `beside` may be on a variant of the stored data
+                return Contender.of(saved, held_out, name)
     file = _cache_file(model, beside.data)
     with (
         suppress(OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile),
@@ -78,6 +76,16 @@ def baseline(model: str, beside: TrainedRun, held_out: HeldOut) -> Contender:
     return found
 
 
+def is_at_hand(model: str, beside: TrainedRun) -> bool:
+    """Whether `baseline` needs no fit."""
+    return _cache_file(model, beside.data).exists() or bool(_saved_runs(model, beside))
+
+
+def _saved_runs(model: str, beside: TrainedRun) -> list[str]:
+    wanted = model, beside.info.split_key
+    return [info.name for info in run_store.list_runs() if (info.model, info.split_key) == wanted]
+
+
 def _difference(first: TrainedRun, second: TrainedRun) -> str | None:
     one, other = first.info, second.info
     if one.fingerprint != other.fingerprint:
@@ -88,18 +96,12 @@ def _difference(first: TrainedRun, second: TrainedRun) -> str | None:
         return "one follows the click protocol, which draws a split of its own"
     if one.split_key != other.split_key:
         return f"the click protocol draws its split from the seed, and theirs are {one.seed} and {other.seed}"
-    if _rows_digest(first.data) != _rows_digest(second.data):
+    if first.data.rows_digest != second.data.rows_digest:
         return "they were trained on different rows of one dataset"
     return None
 
 
-def _rows_digest(data: Dataset) -> str:
-    return "".join(f"{zlib.crc32(column.tobytes()):08x}" for column in (data.user, data.item, data.split))
-
-
 def _cache_file(model: str, data: Dataset) -> Path:
     return (
-        workspace.folder("checkpoints")
-        / ".baselines"
-        / f"{data.fingerprint}-{_rows_digest(data)}-{model}.npz"
+        workspace.folder("checkpoints") / ".baselines" / f"{data.fingerprint}-{data.rows_digest}-{model}.npz"
     )
