@@ -8,4 +8,4 @@ if __name__ == "__main__":  # Streamlit runs this file for each view of a page
     shell.main()
 else:  # and imports it once, to start the server
     warm_up.start()
-    app = st.App(__file__, middleware=server.MIDDLEWARE)
+    app = st.App(__file__, **server.EXTRAS)

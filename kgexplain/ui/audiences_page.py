@@ -1,8 +1,11 @@
 """The Audiences page: recommendations from the side of an item, an entity or a group of users."""
 
+from collections.abc import Iterator
 from functools import partial
 
+from kgexplain.api import Run
 from kgexplain.ui import frame, selection
+from kgexplain.ui.ahead import Step
 from kgexplain.ui.audiences import downloads, reach, segments
 
 
@@ -16,3 +19,8 @@ def render() -> None:
         "Export": downloads.show,
     }
     frame.tabs({label: partial(draw, run) for label, draw in views.items()}, key="audiences.tab")
+
+
+def ahead(run: Run) -> Iterator[Step]:
+    yield from segments.ahead(run)
+    yield from reach.ahead(run)

@@ -1,23 +1,30 @@
 """One copy of each dataset, model and derived result for all sessions. Never change what these return."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import streamlit as st
 
 from kgexplain import workspace
-from kgexplain.api import Run
 from kgexplain.data import store
 from kgexplain.data.dataset import Dataset
+from kgexplain.data.graph import Graph
 from kgexplain.data.store import DatasetInfo
 from kgexplain.errors import NotFoundError
 from kgexplain.training import run_store
 from kgexplain.training.run_store import RunInfo
 
+if TYPE_CHECKING:  # datasets are loaded while PyTorch is still being imported
+    from kgexplain.api import Run
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _IDENTITY: dict[str | type[Any], Callable[[Any], Any]] = {
-    Run: lambda run: (run.name, run.info.digest, run.info.fingerprint),
+    "kgexplain.explain.comparison.Comparison": lambda found: (
+        [*found.contenders],
+        [(run.info.digest, run.info.fingerprint) for run in found.runs.values()],
+    ),
+    "kgexplain.api.Run": lambda run: (run.name, run.info.digest, run.info.fingerprint),
     RunInfo: lambda info: (info.name, info.digest, info.fingerprint),
     Dataset: lambda data: (data.name, data.fingerprint),
     DatasetInfo: lambda info: (info.name, info.fingerprint),
@@ -25,7 +32,7 @@ _IDENTITY: dict[str | type[Any], Callable[[Any], Any]] = {
 
 
 def derived(entries: int = 16, spinner: str | None = None) -> Callable[[F], F]:
-    """Cache a function of runs, datasets, their infos (or lists of them) and plain values.
+    """Cache a function of runs, comparisons, datasets, their infos (or lists of them) and plain values.
 
         @cache.derived(spinner="Finding segments")
         def _segments(run: Run, k: int) -> Segments: ...
@@ -50,7 +57,11 @@ def broken_datasets() -> dict[str, str]:
 
 def runs() -> list[RunInfo]:
     """The readable runs, as they are on disk now."""
-    return list(_runs(_stamps("checkpoints", f"[!.]*/{run_store.DESCRIPTION}", "[!.]*")))
+    return list(_runs(_run_stamps())[0])
+
+
+def broken_runs() -> dict[str, str]:
+    return _runs(_run_stamps())[1]
 
 
 def dataset(name: str, fingerprint: str | None = None) -> Dataset:
@@ -61,9 +72,26 @@ def dataset(name: str, fingerprint: str | None = None) -> Dataset:
     return _dataset(name, fingerprint)
 
 
-def run(name: str) -> Run:
+def likely_graph(run: str | None, dataset: str | None) -> Graph | None:
+    """The graph behind this run, else behind the newest run of this dataset or of any."""
+    newest = sorted(runs(), key=lambda info: (info.name == run, info.dataset == dataset, info.created))[-1:]
+    return next((Graph.of(_dataset(info.dataset, info.fingerprint)) for info in newest), None)
+
+
+def quietly(call: Callable[[], object]) -> None:
+    """Make cached calls outside any session. Within another cached call, they draw no spinner."""
+    _outer(call)
+    _outer.clear()  # type: ignore[attr-defined]
+
+
+def run(name: str) -> "Run":
     """A saved run, loaded again only if it was replaced."""
     return _run(run_store.run_info(name))
+
+
+@derived()
+def _outer(_call: Callable[[], object]) -> None:
+    _call()
 
 
 @derived(entries=4)
@@ -72,7 +100,9 @@ def _dataset(name: str, fingerprint: str) -> Dataset:
 
 
 @derived(entries=12)
-def _run(info: RunInfo) -> Run:
+def _run(info: RunInfo) -> "Run":
+    from kgexplain.api import Run
+
     try:
         data = _dataset(info.dataset, info.fingerprint)
     except NotFoundError:
@@ -86,8 +116,12 @@ def _survey(files: str) -> tuple[list[DatasetInfo], dict[str, str]]:
 
 
 @derived(entries=2)
-def _runs(files: str) -> list[RunInfo]:
-    return run_store.list_runs()
+def _runs(files: str) -> tuple[list[RunInfo], dict[str, str]]:
+    return run_store.survey()
+
+
+def _run_stamps() -> str:
+    return _stamps("checkpoints", f"[!.]*/{run_store.DESCRIPTION}", "[!.]*")
 
 
 def _stamps(folder: str, *patterns: str) -> str:

@@ -1,15 +1,20 @@
 """The Compare page: runs on one dataset, side by side and beside the baselines."""
 
+from collections.abc import Iterator
 from functools import partial
 
+import psutil
 import streamlit as st
 
+from kgexplain.api import Run
 from kgexplain.errors import UnsupportedError
-from kgexplain.explain.comparison.contenders import BASELINES
+from kgexplain.explain.comparison import Comparison, compare
+from kgexplain.explain.comparison.contenders import BASELINES, check_comparable
 from kgexplain.training.run_store import RunInfo
 from kgexplain.ui import cache, frame, selection, widgets
-from kgexplain.ui.compare import mkr, overall, users
-from kgexplain.ui.compare.shared import TABS, comparison_of
+from kgexplain.ui.ahead import Step
+from kgexplain.ui.compare import baselines, mkr, overall, users
+from kgexplain.ui.compare.shared import TABS
 
 _QUERY = "compare"  # the URL repeats it for each run
 _PICKER = "compare.runs"
@@ -26,7 +31,9 @@ def render() -> None:
     if len(names) < 2:
         raise UnsupportedError("Choose two or more runs on this dataset. The Train page makes more.")
     runs = [cache.run(name) for name in names]
-    comparison_of(runs)  # refuses runs that cannot be compared, before any tab is drawn
+    check_comparable(runs)
+    with st.container():
+        comparison = _comparison(runs, with_ease=not baselines.being_fitted(runs))
     views = {
         "Accuracy": overall.accuracy,
         "By user and item": overall.groups,
@@ -37,7 +44,25 @@ def render() -> None:
     }
     if any(run.info.model == "mkr" for run in runs):
         views["Inside MKR"] = mkr.inside
-    frame.tabs({label: partial(draw, runs) for label, draw in views.items()}, key=TABS)
+    frame.tabs({label: partial(draw, comparison) for label, draw in views.items()}, key=TABS)
+
+
+def ahead(run: Run) -> Iterator[Step]:
+    """Load the runs that the page starts with, unless they would take much of the free memory."""
+    infos = selection.runs_of(run.info.dataset)
+    names = _default_runs(infos)
+    size = sum((info.folder / info.weights_name).stat().st_size for info in infos if info.name in names)
+    if len(names) < 2 or size > psutil.virtual_memory().available / 10:
+        return
+    yield from (partial(cache.run, name) for name in names)
+    runs = [cache.run(name) for name in names]
+    yield (comparison := partial(_comparison, runs, with_ease=not baselines.is_slow(runs[0])))
+    yield from overall.ahead(comparison())
+
+
+@cache.derived(entries=4, spinner="Preparing the baselines, once for each dataset")
+def _comparison(runs: list[Run], with_ease: bool) -> Comparison:
+    return compare(*runs, baselines=BASELINES if with_ease else ("popular",))
 
 
 def _choose_runs(infos: list[RunInfo]) -> list[str]:

@@ -1,14 +1,17 @@
 """The Explain page: one user's list on the left, and the questions about it on the right."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
+from kgexplain.api import Run
 from kgexplain.errors import UnsupportedError
 from kgexplain.explain.intents import has_intents
 from kgexplain.models.mkr import MKR
 from kgexplain.ui import explain_tabs, frame, panel, pickers, selection, url, what_if, widgets
+from kgexplain.ui.ahead import Step
 from kgexplain.ui.subject import Subject, popular_items
 from kgexplain.ui.text import count, md
 from kgexplain.viz.intents import beta_bars
@@ -44,6 +47,10 @@ def render() -> None:
         if st.session_state.pop(explain_tabs.SHOW_PATHS, False):
             st.session_state["explain.tab"] = next(iter(questions))
         frame.tabs(questions, "explain.tab")
+
+
+def ahead(run: Run) -> Iterator[Step]:
+    yield from (partial(vocab.search, "") for vocab in (run.data.users, run.data.items))
 
 
 def _choose_subject() -> Subject | None:

@@ -15,7 +15,6 @@ from kgexplain.ui import (
     navigation,
     panel,
     selection,
-    url,
     widgets,
 )
 from kgexplain.ui.text import count, md
@@ -42,7 +41,7 @@ def render() -> None:
             st.caption(purpose)
 
     widgets.heading("Datasets and runs")
-    for problem in [*cache.broken_datasets().values(), *run_store.broken_runs().values()]:
+    for problem in [*cache.broken_datasets().values(), *cache.broken_runs().values()]:
         st.warning(md(problem), icon=":material/warning:")
     datasets = cache.datasets()
     for info in datasets:
@@ -53,13 +52,11 @@ def render() -> None:
 
 
 def _example() -> None:
-    dataset = url.get("dataset")
-    runs = selection.runs_of(dataset or "") or selection.runs_of(selection.default_dataset() or "")
-    if not runs:
+    if (info := selection.likely_run()) is None:
         st.markdown("No model has been trained yet.")
         navigation.link("train", "Train one")
         return
-    run = cache.run(runs[0].name)
+    run = cache.run(info.name)
     user = example.telling_user(run)
     items = [run.data.items.ids[item] for item in run.lists[run.data.users.index(user), :1] if item >= 0]
     st.caption(f"An example from the run {md(run.name)}")

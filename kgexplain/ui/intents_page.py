@@ -1,5 +1,7 @@
 """The Intents page: what each intent attends to, who has it, and whether any of that matters."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -8,6 +10,7 @@ import streamlit as st
 
 from kgexplain.api import Run
 from kgexplain.ui import cache, frame, navigation, selection, widgets
+from kgexplain.ui.ahead import Step
 from kgexplain.viz import intents as charts
 
 
@@ -32,6 +35,10 @@ def render() -> None:
         },
         "intents.tab",
     )
+
+
+def ahead(run: Run) -> Iterator[Step]:
+    yield partial(_view, run)
 
 
 def _alpha(run: Run, view: _View) -> None:

@@ -1,11 +1,10 @@
 """The pages, and links between them."""
 
-from importlib import import_module
 from typing import Any
 
 import streamlit as st
 
-from kgexplain.ui import url
+from kgexplain.ui import url, warm_up
 
 # URL path -> icon. The page is `render()` of kgexplain/ui/<path>_page.py, imported when first opened.
 PAGES = {
@@ -23,7 +22,7 @@ PAGES = {
 
 def page(path: str) -> Any:
     def render() -> None:
-        import_module(f"kgexplain.ui.{path}_page").render()
+        warm_up.page_module(path).render()
 
     icon = f":material/{PAGES[path]}:"
     return st.Page(render, title=path.title(), icon=icon, url_path=path, default=path == "home")

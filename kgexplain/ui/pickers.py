@@ -7,10 +7,11 @@ from typing import Any
 import streamlit as st
 
 from kgexplain.data.vocab import Vocab
-from kgexplain.ui import widgets
+from kgexplain.ui import frame, widgets
 
 LISTED_WHOLE = 2000
 _MATCHES = 50
+_Draw = Callable[[dict[str, str], str, Callable[[], None]], None]  # labels by id, a note, the callback
 
 
 def pick_one(
@@ -29,32 +30,26 @@ def pick_one(
     """
     if on_pick or st.session_state.get(key) is None or st.session_state[key] not in vocab:
         widgets.set_choice(key, value if value is not None and value in vocab else None)
-    current = st.session_state[key]
 
-    def changed() -> None:
-        if on_pick and st.session_state[key] is not None:
-            on_pick(st.session_state[key])
-
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        labels, note = _options(vocab, key, [] if current is None else [current], suggested)
-        return st.selectbox(
-            label + note,
-            list(labels),
-            index=None if current is None or (value is None and not on_pick) else 0,
-            key=key,
-            on_change=changed,
-            **_display(labels, vocab),
+    def draw(labels: dict[str, str], note: str, on_change: Callable[[], None]) -> None:
+        unset = st.session_state[key] is None or (value is None and not on_pick)
+        index = None if unset else 0
+        st.selectbox(
+            label + note, list(labels), index, key=key, on_change=on_change, **_display(labels, vocab)
         )
+
+    return _picker(vocab, key, suggested, draw, on_pick)
 
 
 def pick_many(label: str, vocab: Vocab, key: str, *, suggested: Sequence[str] = ()) -> list[str]:
     """Any number of ids, kept in `st.session_state[key]`."""
-    widgets.set_choice(key, current := [id_ for id_ in st.session_state.get(key, []) if id_ in vocab])
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        labels, note = _options(vocab, key, current, suggested)
-        return st.multiselect(
-            label + note, list(labels), key=key, select_all=False, wrap=True, **_display(labels, vocab)
-        )
+    widgets.set_choice(key, [id_ for id_ in st.session_state.get(key, []) if id_ in vocab])
+
+    def draw(labels: dict[str, str], note: str, on_change: Callable[[], None]) -> None:
+        style: dict[str, Any] = _display(labels, vocab) | {"select_all": False, "wrap": True}
+        st.multiselect(label + note, list(labels), key=key, on_change=on_change, **style)
+
+    return _picker(vocab, key, suggested, draw)
 
 
 def distinct_names(ids: Iterable[str], names: Iterable[str]) -> dict[str, str]:
@@ -62,6 +57,33 @@ def distinct_names(ids: Iterable[str], names: Iterable[str]) -> dict[str, str]:
     named = dict(zip(ids, names, strict=True))
     uses = Counter(named.values())
     return {id_: name if uses[name] == 1 else f"{name} [{id_}]" for id_, name in named.items()}
+
+
+def _picker(
+    vocab: Vocab,
+    key: str,
+    suggested: Sequence[str],
+    draw: _Draw,
+    on_pick: Callable[[str], None] | None = None,
+) -> Any:
+    """Draw the widget and return its value. A search redraws only the picker, and a choice the page."""
+    searched = len(vocab) > LISTED_WHOLE
+
+    def changed() -> None:
+        if on_pick and st.session_state[key] is not None:
+            on_pick(st.session_state[key])
+        if searched:
+            st.rerun()
+
+    def row() -> None:
+        value = st.session_state[key]
+        with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
+            draw(
+                *_options(vocab, key, [value] if isinstance(value, str) else value or [], suggested), changed
+            )
+
+    (frame.fragment(row) if searched else row)()
+    return st.session_state[key]
 
 
 def _options(

@@ -1,4 +1,4 @@
-"""Load the browser's chart and table code while the first page is being read, not on a later click."""
+"""Have the browser load its code while it is idle, not on the click that first needs it."""
 
 import json
 from functools import cache
@@ -6,28 +6,45 @@ from pathlib import Path
 
 import streamlit as st
 
-_CHUNKS = ("DataFrame", "PlotlyChart")  # Streamlit fetches these on first use, which takes over a second
-_SCRIPT = """<span data-preload></span><script>
+from kgexplain.viz import library
+
+_FIRST_PAGE = "Selectbox Checkbox TextInput ButtonGroup Radio DownloadButton BidiComponent"
+_OTHER_PAGES = "DataFrame PlotlyChart Multiselect Button PageLink NumberInput Metric Spinner"
+
+_AT_ONCE = """
+window.kgLibrary ??= Promise.withResolvers();
+window.kgScript ??= document.head.appendChild(Object.assign(document.createElement("script"),
+  { src: %s, onload: kgLibrary.resolve, onerror: kgLibrary.reject }));
+for (const chunk of %s) import(chunk).catch(() => {});"""
+_WHEN_IDLE = """
 window.kgPreload ??= setTimeout(async () => {
   for (const chunk of %s) {
     await new Promise(window.requestIdleCallback ?? setTimeout);
     await import(chunk).catch(() => {});
   }
-}, 500);
-</script>"""
+}, 500);"""
 
 
-def heavy_elements() -> None:
-    st.html(_script(), unsafe_allow_javascript=True)
+def first_page() -> None:
+    """For while the server prepares the page. graph.js draws with the library that this loads."""
+    _run(_AT_ONCE % (json.dumps(_address(library.NAME)), _chunks(_FIRST_PAGE)))
 
 
-def address(*parts: str) -> str:
-    """The path of something that the server serves."""
+def other_pages() -> None:
+    """For while the page is being read."""
+    _run(_WHEN_IDLE % _chunks(_OTHER_PAGES))
+
+
+def _run(script: str) -> None:
+    st.html(f"<span data-preload></span><script>{script}</script>", unsafe_allow_javascript=True)
+
+
+def _address(*parts: str) -> str:
     return "/" + "/".join(filter(None, [st.get_option("server.baseUrlPath").strip("/"), *parts]))
 
 
 @cache
-def _script() -> str:
+def _chunks(names: str) -> str:
     folder = Path(st.__file__).parent / "static" / "static" / "js"
-    files = [file.name for chunk in _CHUNKS for file in folder.glob(f"{chunk}.*.js")]
-    return _SCRIPT % json.dumps([address("static", "js", name) for name in files])
+    files = [file.name for name in names.split() for file in folder.glob(f"{name}.*.js")]
+    return json.dumps([_address("static", "js", file) for file in files])

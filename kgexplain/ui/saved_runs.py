@@ -29,7 +29,7 @@ def render() -> None:
             _table(list(runs.values()))
         else:
             st.info("No run has been saved yet.", icon=":material/info:")
-        for name, why in run_store.broken_runs().items():
+        for name, why in cache.broken_runs().items():
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.warning(md(why), icon=":material/warning:")
                 _delete_button(name)

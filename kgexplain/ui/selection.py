@@ -111,6 +111,12 @@ def runs_of(dataset: str) -> list[RunInfo]:
     return sorted(runs, key=lambda info: (info.fingerprint not in current, order.get(info.model, len(order))))
 
 
+def likely_run() -> RunInfo | None:
+    """The run that the next page will open on."""
+    named = [info for info in cache.runs() if info.name == url.get("run")]
+    return next(iter(named or runs_of(url.get("dataset") or "") or runs_of(default_dataset() or "")), None)
+
+
 def run_label(info: RunInfo) -> str:
     return info.name if info.name.endswith(info.model) else f"{info.name} ({info.model})"
 

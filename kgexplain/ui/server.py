@@ -8,12 +8,19 @@ from typing import Any
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.responses import FileResponse
+from starlette.routing import Route
 from streamlit import config
 
 from kgexplain.ui import frame, shell, warm_up
 from kgexplain.ui.bursts import Bursts
+from kgexplain.viz import library
 
-MIDDLEWARE = [Middleware(Bursts)]
+# What `st.App` adds to a script. The route matches under any `server.baseUrlPath`.
+EXTRAS: dict[str, Any] = {
+    "middleware": [Middleware(Bursts)],
+    "routes": [Route(f"/{{base:path}}{library.NAME}", lambda request: FileResponse(library.path()))],
+}
 
 
 def serve(port: int | None = None, read_only: bool = False) -> None:
@@ -23,7 +30,7 @@ def serve(port: int | None = None, read_only: bool = False) -> None:
     warm_up.start()
     known = config._config_options_template
     options = {key: value for key, value in defaults().items() if known[key].env_var not in os.environ}
-    st.App(shell.main, middleware=MIDDLEWARE).run(config=options | ({"server.port": port} if port else {}))
+    st.App(shell.main, **EXTRAS).run(config=options | ({"server.port": port} if port else {}))
 
 
 def defaults() -> dict[str, Any]:

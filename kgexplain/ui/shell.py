@@ -5,22 +5,24 @@ from importlib.resources import files
 
 import streamlit as st
 
-from kgexplain.ui import first_start, frame, navigation, preload, url, warm_up
+from kgexplain.ui import ahead, first_start, frame, navigation, preload, url
 
 
 def main() -> None:
     st.set_page_config(page_title="kgexplain", page_icon=_asset("ui/icon.svg"), layout="wide")
     page = st.navigation([navigation.page(path) for path in navigation.PAGES], position="top")
     st.html(f"<style>{_asset('ui/style.css')}{_asset('viz/markup.css')}</style>")
+    preload.first_page()
     url.read()
     with frame.guarded():
         with st.container():
             first_start.ensure()
-        warm_up.wait()
-        page.run()
+        with ahead.library():
+            page.run()
     url.write()
-    preload.heavy_elements()
+    preload.other_pages()
     frame.mark_finished()
+    ahead.other_pages()
 
 
 @cache

@@ -66,7 +66,7 @@ def render() -> None:
 def _evidence(run: Run, audit: Audit, key: str) -> None:
     relations, evidence = run.data.relations, audit.findings[key]["evidence"]
     names = dict(zip(relations.ids, relations.names, strict=True))
-    figures: dict[str, Callable[..., go.Figure]] = {
+    figures: dict[str, Callable[..., go.Figure | str]] = {
         "faithfulness": charts.faithfulness_curves,
         "intents": charts.intent_gain,
         "paths": charts.path_measures,
@@ -75,7 +75,10 @@ def _evidence(run: Run, audit: Audit, key: str) -> None:
         "relations": charts.relation_gains,
         "seeds": charts.seed_agreement,
     }
-    widgets.chart(figures[key](evidence), _READINGS[key][1], f"trust.{key}")
+    if isinstance(drawn := figures[key](evidence), str):
+        widgets.bars(drawn, _READINGS[key][1])
+    else:
+        widgets.chart(drawn, _READINGS[key][1], f"trust.{key}")
     if key == "faithfulness":
         with st.container(horizontal=True):
             _metric(

@@ -1,40 +1,57 @@
-"""Import the library in the background while the server starts and the browser loads the page."""
+"""Import the library in the background while the server starts and the browser loads the page.
+
+Pages wait for the stage that they need: two threads that import one large package can see it half-loaded.
+"""
 
 import gc
 import os
 import threading
 from importlib import import_module
+from types import ModuleType
 
-_FIRST = ("kgexplain.ui.explain_page", "pyvis.network")
-_WAIT_POLICY = "OMP_WAIT_POLICY"
-_lock = threading.Lock()
-_thread: threading.Thread | None = None
+from streamlit import delta_generator
 
+DATA, MODELS, GRAPHS = "kgexplain.ui.cache", "kgexplain.ui.explain_page", "pyvis.network"
 
-def start() -> threading.Thread:
-    global _thread
-    with _lock:
-        if _thread is None:
-            _thread = threading.Thread(target=_load, daemon=True)
-            _thread.start()
-        return _thread
+# Idle threads of these libraries would spin on the cores that the browser needs.
+_NO_SPINNING = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_NUM_THREADS": "1"}
+_stages = {module: threading.Event() for module in (DATA, MODELS, GRAPHS)}
+_started, _importing = threading.Lock(), threading.Lock()
 
 
-def wait() -> None:
-    """Pages wait here: two threads that import the same large packages can see them half-loaded."""
-    start().join()
+def start() -> None:
+    if _started.acquire(blocking=False):
+        threading.Thread(target=_load, daemon=True).start()
+
+
+def wait(stage: str = MODELS) -> None:
+    start()
+    _stages[stage].wait()
+
+
+def has_reached(stage: str) -> bool:
+    return _stages[stage].is_set()
+
+
+def page_module(path: str) -> ModuleType:
+    with _importing:
+        return import_module(f"kgexplain.ui.{path}_page")
 
 
 def _load() -> None:
-    # Idle OpenMP threads would spin on the cores that the browser needs. Training processes keep the default.
-    unset = _WAIT_POLICY not in os.environ
-    os.environ.setdefault(_WAIT_POLICY, "PASSIVE")
+    # Or its first element would look up the file of every loaded module, to see whether this is a REPL.
+    delta_generator._use_warning_has_been_displayed = True
+    added = {key: value for key, value in _NO_SPINNING.items() if key not in os.environ}
+    os.environ.update(added)
     gc.disable()  # imports make a million objects that never become garbage
     try:
-        for module in _FIRST:
+        for module, reached in _stages.items():
             import_module(module)
+            reached.set()
     finally:
         gc.freeze()
         gc.enable()
-        if unset:
-            del os.environ[_WAIT_POLICY]
+        for key in added:  # training processes keep the defaults
+            del os.environ[key]
+        for reached in _stages.values():  # after a failure, the page's own import shows it
+            reached.set()

@@ -1,14 +1,16 @@
-"""The evidence of each audit finding as a figure. An interval is a dict of mean, low and high."""
+"""The evidence of each audit finding as a figure or as HTML. An interval is a dict of mean, low and high."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import plotly.graph_objects as go
 
 from kgexplain.explain.result import KINDS
 from kgexplain.viz import palette
-from kgexplain.viz.figure import figure, label, rows_axis
+from kgexplain.viz.bars import interval_rows
+from kgexplain.viz.figure import figure
 from kgexplain.viz.heatmap import heatmap
 
 Evidence = Mapping[str, Any]
@@ -26,29 +28,29 @@ _PATH_MEASURES = {
 }
 
 
-def graph_gains(evidence: Evidence) -> go.Figure:
+def graph_gains(evidence: Evidence) -> str:
     short = evidence["short_histories"]
     rows = [("All users", evidence["overall"]), (f"Users with up to {short['up_to']:,} items", short)]
     return _gains(rows, "NDCG@20 gained over a shuffled graph")
 
 
-def relation_gains(evidence: Evidence) -> go.Figure:
+def relation_gains(evidence: Evidence) -> str:
     return _gains(
         [(row["name"], row) for row in evidence["relations"]], "NDCG@20 lost by shuffling the relation"
     )
 
 
-def intent_gain(evidence: Evidence) -> go.Figure:
+def intent_gain(evidence: Evidence) -> str:
     return _gains([(f"{evidence['users']:,} users", evidence)], "NDCG@20 gained over another user's β")
 
 
-def seed_agreement(evidence: Evidence) -> go.Figure:
+def seed_agreement(evidence: Evidence) -> str:
     chance = dict.fromkeys(("mean", "low", "high"), evidence["chance"])
     rows = [("Under other seeds", evidence["agreement"], palette.BLUE), ("By chance", chance, palette.GREY)]
     return _intervals(rows, "Users who keep their leading relation", shares=True)
 
 
-def path_measures(evidence: Evidence) -> go.Figure:
+def path_measures(evidence: Evidence) -> str:
     rows = [
         (f"Share of score: {KINDS[k].lower()}", v, palette.kind_colour(k))
         for k, v in evidence["by_kind"].items()
@@ -107,48 +109,14 @@ def faithfulness_curves(evidence: Evidence) -> go.Figure:
     )
 
 
-def _gains(rows: list[tuple[str, Evidence]], title: str) -> go.Figure:
+def _gains(rows: list[tuple[str, Evidence]], title: str) -> str:
     return _intervals(
         [(name, row["gain"], palette.BLUE if row["clear"] else palette.GREY) for name, row in rows], title
     )
 
 
-def _intervals(rows: list[tuple[str, Evidence, str]], title: str, shares: bool = False) -> go.Figure:
-    """A dot on its 95% interval for each (name, interval, colour), with the figures beside the name."""
-    number = ("{:.0%}" if shares else "{:+.3f}").format
-    traces, ticks = [], []
-    for place, (name, interval, colour) in enumerate(rows):
-        low, mean, high = interval["low"], interval["mean"], interval["high"]
-        ticks.append(f"{label(name, 48)}  <b>{number(mean)}</b>")
-        traces.append(
-            {
-                "type": "scatter",
-                "x": [low, mean, high],
-                "y": [place] * 3,
-                "mode": "lines+markers",
-                "line": {"color": colour, "width": 3},
-                "marker": {"color": colour, "size": [0, 11, 0], "opacity": 1, "line": {"width": 0}},
-                "cliponaxis": False,
-                "hovertext": f"{number(mean)} ({number(low)} to {number(high)})",
-                "hoverinfo": "text",
-            }
-        )
-    scale = {"range": [-0.02, 1.02], "tickformat": ".0%"} if shares else {"rangemode": "tozero"}
-    zero = {
-        "type": "line",
-        "x0": 0,
-        "x1": 0,
-        "y0": 0,
-        "y1": 1,
-        "yref": "paper",
-        "line": {"color": palette.GREY, "width": 1},
-    }
-    return figure(
-        traces,
-        height=34 * len(rows) + 80,
-        showlegend=False,
-        margin={"l": 8, "r": 20, "t": 8, "b": 8},
-        xaxis=scale | {"title": {"text": title}, "showgrid": True, "fixedrange": True},
-        yaxis=rows_axis(ticks),
-        shapes=[zero],
+def _intervals(rows: list[tuple[str, Evidence, str]], title: str, shares: bool = False) -> str:
+    names, intervals, colours = zip(*rows, strict=True)
+    return interval_rows(
+        names, pd.DataFrame(intervals), colours, title, ".0%" if shares else "+.3f", float(shares)
     )

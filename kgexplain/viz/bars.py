@@ -34,16 +34,21 @@ def signed_bars(table: pd.DataFrame, title: str, colours: Sequence[str] | None =
 
 
 def interval_rows(
-    names: Sequence[str], table: pd.DataFrame, colours: Sequence[str], title: str, leads: bool = False
+    names: Sequence[str],
+    table: pd.DataFrame,
+    colours: Sequence[str],
+    title: str,
+    style: str = ".3f",
+    reach: float = 0.0,
 ) -> str:
     """HTML with a dot at each row's `mean`, on a line from `low` to `high` if it has them."""
 
     def number(value: float) -> str:
-        return f"{value:{'+.3f' if leads else '.3f'}}".replace("-", "−")
+        return format(value, style).replace("-", "−")
 
     bars = []
     for name, row, colour in zip(names, table.itertuples(), colours, strict=True):
         low, high = np.nan_to_num([row.low, row.high], nan=row.mean)
         spread = f" <small>{number(low)} to {number(high)}</small>" if pd.notna(row.low) else ""
         bars.append(Bar(name, low, high - low, colour, number(row.mean) + spread, row.mean))
-    return bar_rows(bars, title=title)
+    return bar_rows(bars, reach, title=title)

@@ -6,8 +6,9 @@ import plotly.graph_objects as go
 
 from kgexplain.explain.comparison import Comparison
 from kgexplain.viz.bars import interval_rows
-from kgexplain.viz.figure import figure, label, rows_axis, shorten
+from kgexplain.viz.figure import figure, label, shorten
 from kgexplain.viz.heatmap import heatmap
+from kgexplain.viz.markup import Bar, bar_rows
 from kgexplain.viz.palette import FAINT, GREY, series_colour
 
 _NAME = 32  # characters of a run's name
@@ -35,23 +36,20 @@ def differences_figure(comparison: Comparison, metric: str) -> str:
         f"{_short(comparison, row.run)} over {_short(comparison, row.against)}" for row in table.itertuples()
     ]
     return interval_rows(
-        names, table, _solid(comparison, table["run"]), f"Lead in {metric_name(metric)}", leads=True
+        names, table, _solid(comparison, table["run"]), f"Lead in {metric_name(metric)}", "+.3f"
     )
 
 
-def grouped_figure(comparison: Comparison, table: pd.DataFrame, column: str, axis_title: str) -> go.Figure:
-    """`column` by group, with a bar for each run and, where the table has them, intervals."""
+def grouped_figure(comparison: Comparison, table: pd.DataFrame, axis_title: str) -> go.Figure:
+    """The `mean` by group, with a bar and an interval for each run."""
     colours, bars = run_colours(comparison), []
     for name, rows in table.groupby("run", sort=False):
-        spread = None
-        if "high" in rows:
-            sizes = {"array": rows["high"] - rows[column], "arrayminus": rows[column] - rows["low"]}
-            spread = sizes | {"color": GREY, "thickness": 1.2, "width": 3}
+        sizes = {"array": rows["high"] - rows["mean"], "arrayminus": rows["mean"] - rows["low"]}
         bars.append(
             go.Bar(
                 x=[label(group).replace(" (", "<br>(") for group in rows["group"]],
-                y=rows[column],
-                error_y=spread,
+                y=rows["mean"],
+                error_y=sizes | {"color": GREY, "thickness": 1.2, "width": 3},
                 name=label(name, _NAME),
                 marker={"color": colours[name]},
                 hovertext=label(name),
@@ -60,6 +58,22 @@ def grouped_figure(comparison: Comparison, table: pd.DataFrame, column: str, axi
         )
     axes = {"xaxis": {"type": "category", "fixedrange": True}, "yaxis": _axis(axis_title)}
     return figure(bars, 330, barmode="group", **axes)
+
+
+def grouped_bars(comparison: Comparison, table: pd.DataFrame, column: str, title: str) -> str:
+    """HTML: `column`, a share, with a bar for each run under each group. All are on one scale."""
+    colours, table = run_colours(comparison), table.dropna(subset=column)
+    return "".join(
+        bar_rows(
+            [
+                Bar(_short(comparison, run), 0, value, colours[run], f"{value:.1%}")
+                for run, value in zip(rows["run"], rows[column], strict=True)
+            ],
+            reach=table[column].max(),
+            title=f"{group}: {title}",
+        )
+        for group, rows in table.groupby("group", sort=False)
+    )
 
 
 def curves_figure(comparison: Comparison) -> go.Figure:
@@ -97,50 +111,6 @@ def overlap_figure(comparison: Comparison) -> go.Figure:
     return heatmap(table.to_numpy(), names, names, "{:.0%}", most=1)
 
 
-def ranks_figure(
-    ranks: pd.DataFrame, names: tuple[str, str], colours: tuple[str, str], k: int, chosen: str | None = None
-) -> go.Figure:
-    """Two top-k lists, with a line joining each item's two ranks. Ranks past k are squeezed in below."""
-    places = ranks[["rank_first", "rank_second"]].to_numpy(float)
-    depth = np.log(np.maximum(places / k, 1))
-    heights = np.where(places <= k, places, k + 0.9 + 1.6 * depth / max(depth.max(initial=0), 1e-9)) - 1
-    traces = []
-    for row, inside, height in zip(ranks.itertuples(), places <= k, heights, strict=True):
-        colour = GREY if inside.all() else colours[int(inside.argmax())]
-        traces.append(
-            go.Scatter(
-                x=[0, 1],
-                y=height,
-                mode="lines+markers",
-                line={"color": colour, "width": 4 if row.item == chosen else 1.5},
-                marker={"size": np.where(inside, 9, 4), "opacity": 1, "line": {"width": 0}},
-                opacity=1 if row.item == chosen or inside.all() else 0.7,
-                hovertext=f"{label(row.name, 200)}: {row.rank_first:,} and {row.rank_second:,}",
-                hoverinfo="text",
-            )
-        )
-    axes = []
-    for own, other in ("rank_first", "rank_second"), ("rank_second", "rank_first"):
-        listed = ranks[ranks[own] <= k].sort_values(own).to_dict("records")
-        labels = [_rank_label(row, row[own], row[other], k, row["item"] == chosen) for row in listed]
-        axes.append(rows_axis(labels) | {"range": [k + 1.9, -0.6], "tickfont": {"size": 13}})
-    traces.append(go.Scatter(x=[], y=[], yaxis="y2"))  # Plotly draws no axis without a trace
-    top = {"tickvals": [0, 1], "ticktext": [f"<b>{label(name, _NAME)}</b>" for name in names], "side": "top"}
-    top |= {"range": [-0.03, 1.03], "fixedrange": True, "zeroline": False, "tickfont": {"size": 14}}
-    cut = {
-        "type": "line",
-        "x0": 0,
-        "x1": 1,
-        "y0": k - 0.5,
-        "y1": k - 0.5,
-        "line": {"color": GREY, "dash": "dot", "width": 1},
-    }
-    right = axes[1] | {"overlaying": "y", "side": "right", "tickmode": "array"}
-    return figure(
-        traces, 60 + 25 * (k + 2), showlegend=False, xaxis=top, yaxis=axes[0], yaxis2=right, shapes=[cut]
-    )
-
-
 def shares_figure(shares: np.ndarray, colour: str) -> go.Figure:
     """How the entity's share is spread over recommendations."""
     counts, edges = np.histogram(shares, 20, (0, 1))
@@ -149,12 +119,6 @@ def shares_figure(shares: np.ndarray, colour: str) -> go.Figure:
     )
     across = _axis("The entity's share of a score") | {"tickformat": ".0%", "range": [0, 1]}
     return figure([bars], 220, xaxis=across, yaxis=_axis("Recommendations"), bargap=0.08)
-
-
-def _rank_label(row: dict, rank: int, other: int, k: int, chosen: bool) -> str:
-    text = f"{rank}. {label(row['name'], 36)}{' ✓' if row['hit'] else ''}"
-    text += f" · other: {other:,}" if other > k else ""
-    return f"<b>{text}</b>" if chosen else text
 
 
 def _solid(comparison: Comparison, names: pd.Series) -> list[str]:

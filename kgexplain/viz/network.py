@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
-from importlib.util import find_spec
 from itertools import pairwise
-from pathlib import Path as FilePath
 from typing import Any
 
 from kgexplain.explain.result import Explanation, Path
@@ -14,7 +12,6 @@ from kgexplain.viz import palette
 from kgexplain.viz.figure import shorten, signed
 from kgexplain.viz.layers import Link, lay_out
 
-LIBRARY = "vis-network.min.js"
 NODES = {  # kind -> legend, colour
     "user": ("User", palette.GREY),
     "history": ("History item", palette.GREEN),
@@ -86,13 +83,6 @@ def list_paths(explanations: Sequence[Explanation], graph_only: bool = False) ->
         best = (explanation.graph_paths if graph_only else explanation.paths)[: 1 + (len(explanations) <= 10)]
         chosen += best[:1] + [path for path in best[1:] if path.value > 0.75 * best[0].value]
     return chosen
-
-
-def library_folder() -> FilePath:
-    """Where pyvis keeps its newest copy of vis-network."""
-    spec = find_spec("pyvis")
-    assert spec is not None and spec.origin is not None
-    return max(FilePath(spec.origin).parent.glob(f"lib/vis-*/{LIBRARY}")).parent
 
 
 def asset(name: str) -> str:

@@ -6,7 +6,7 @@ from jinja2 import Environment, StrictUndefined
 
 from kgexplain.explain.result import Explanation
 from kgexplain.explain.sentence import user_label
-from kgexplain.viz import network, paths, waterfall
+from kgexplain.viz import library, network, paths, waterfall
 
 _NOTEBOOK_HEIGHT = 760
 
@@ -33,7 +33,7 @@ def explanation_html(explanation: Explanation, intents_verdict: str | None = Non
         how_to_read=paths.how_to_read(explanation, shown),
         path_table=paths.path_table(shown),
         drawing=network.path_network(explanation.user, shown) if shown else None,
-        library=(network.library_folder() / network.LIBRARY).read_text("utf-8") if shown else "",
+        library=library.path().read_text("utf-8") if shown else "",
         script=network.asset("network.js"),
         style=network.asset("network.css") + network.asset("markup.css"),
     )

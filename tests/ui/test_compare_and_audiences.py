@@ -1,5 +1,7 @@
+import numpy as np
 import pandas as pd
 import pytest
+from waiting import until
 
 import kgexplain
 
@@ -135,3 +137,17 @@ def test_hostile_names_stay_text_and_other_splits_are_refused(start_dashboard, s
     view.choose("Runs", "clicks (popular)")
     assert "cannot be compared: one follows the click protocol" in view.text
     assert view.page.get_by_role("tab").count() == 0
+
+
+def test_a_slow_baseline_joins_the_page_when_another_process_has_fitted_it(start_dashboard):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"user": rng.integers(300, size=9000), "item": rng.integers(2400, size=9000)})
+    kgexplain.import_dataset("wide", interactions=rows)
+    for model in "mkr", "kgin":
+        kgexplain.train("wide", model, model, {"epochs": 1, "dim": 4})
+    view = start_dashboard().open("compare")
+    assert "is being fitted" in view.text and "ease (baseline)" not in view.text
+    view.tab("Beyond accuracy")
+    view.page.get_by_text("is being fitted").wait_for(state="detached")
+    until(lambda: "ease (baseline)" in view.cells)
+    assert "Popularity bias" in view.text

@@ -106,7 +106,7 @@ def test_the_full_audit_runs_on_request_and_relations_stay_text(dashboard):
     for tab in "Graph", "Seeds", "Paths", "Intents", "Relations":
         view.tab(tab)
         assert_inert(view)
-    assert RELATIONS[0] in view.page.get_by_test_id("stPlotlyChart").text_content()
+    assert RELATIONS[0] in view.page.locator(".kg-intervals").text_content()
     view.go("Intents")
     assert RELATIONS[0] in view.page.get_by_test_id("stPlotlyChart").text_content()
     assert_inert(view)

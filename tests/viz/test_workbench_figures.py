@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from kgexplain import compare
 from kgexplain.viz import comparison as figures
 from kgexplain.viz import segments
 from kgexplain.viz.bars import largest, signed_bars
+from kgexplain.viz.ranks import rank_lines
 
 HOSTILE = "<a href='x'>y</a>"
 
@@ -28,13 +30,13 @@ def test_the_rank_chart_joins_each_items_two_ranks():
         [("a", HOSTILE, 1, 2, True), ("b", "B", 2, 900, False), ("c", "C", 3, 1, False)],
         columns=["item", "name", "rank_first", "rank_second", "hit"],
     )
-    drawn = figures.ranks_figure(ranks, (HOSTILE, "second"), ("#111111", "#222222"), k=2)
-    a, b, c = (list(trace.y) for trace in drawn.data[:3])
-    assert a == [0, 1] and (b[0], c[1]) == (1, 0) and 1.5 < c[0] < b[1] < drawn.layout.yaxis.range[0]
-    assert [trace.line.color for trace in drawn.data[1:3]] == ["#111111", "#222222"]
-    assert drawn.layout.yaxis.ticktext[1] == "2. B · other: 900"
-    assert drawn.layout.yaxis2.ticktext[0] == "1. C · other: 3"
-    assert "<a" not in str(drawn.to_dict())
+    drawn = rank_lines(ranks, (HOSTILE, "second"), ("#111111", "#222222"), k=2)
+    lines = re.findall(r'<g stroke="(.*?)".*?d="M3 (.*?)L97 (.*?)"', unquote(drawn))
+    assert [colour for colour, *_ in lines[1:]] == ["#111111", "#222222"]
+    a, b, c = (list(map(float, ends)) for _, *ends in lines)
+    assert a == [0.5, 1.5] and (b[0], c[1]) == (1.5, 0.5) and 2 < c[0] < b[1] < 4.5
+    assert "2. B</span> <small>other: 900" in drawn and "1. C</span> <small>other: 3" in drawn
+    assert "<a" not in drawn
 
 
 def test_comparison_figures_draw_their_tables_in_one_colour_for_each_run(runs):
@@ -46,9 +48,13 @@ def test_comparison_figures_draw_their_tables_in_one_colour_for_each_run(runs):
     )
     assert np.array(places, float) == pytest.approx(100 * table["mean"] / table["high"].max(), abs=0.01)
     assert all(f"{row.low:.3f} to {row.high:.3f}" in level for row in table.itertuples())
-    groups = figures.grouped_figure(found, found.by_activity(), "mean", "NDCG@20")
+    groups = figures.grouped_figure(found, found.by_activity(), "NDCG@20")
     curve = figures.curves_figure(found).data[2]
     assert list(curve.y) == [point["validation"] for point in runs["kgin"].info.history[:-1]]
+    by_popularity = found.by_popularity()
+    bars = figures.grouped_bars(found, by_popularity, "share", "Share")
+    widths = np.array(re.findall(r"; width: (.*?)%", bars), float).reshape(3, -1).T.ravel()
+    assert widths == pytest.approx(100 * by_popularity["share"] / by_popularity["share"].max(), abs=0.01)
     assert colours[1] == groups.data[1].marker.color == curve.line.color
 
 

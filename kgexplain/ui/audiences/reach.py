@@ -1,6 +1,7 @@
 """The tabs about who gets an item, and what an entity drives."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from kgexplain.errors import UnsupportedError
 from kgexplain.explain.audience import Audience, most_recommended
 from kgexplain.explain.influence import Influence, leading_entities
 from kgexplain.ui import cache, navigation, pickers, selection, widgets
+from kgexplain.ui.ahead import Step
 from kgexplain.ui.text import md
 from kgexplain.viz.bars import largest, signed_bars
 from kgexplain.viz.palette import intent_colour, kind_colour
@@ -111,6 +113,12 @@ def of_entity(run: Run) -> None:
                 "What an entity adds to a top-10 score on average, over a random "
                 f"{leading['sampled'].iloc[0]:,} recommendations. A common entity takes part in many.",
             )
+
+
+def ahead(run: Run) -> Iterator[Step]:
+    yield from (partial(_audience, run, item) for item in _most_recommended(run)[:1])
+    yield partial(_leading_entities, run)
+    yield from (partial(_influence, run, entity) for entity in _leading_entities(run)["entity"][:1])
 
 
 def _vectors_caveat(run: Run) -> None:

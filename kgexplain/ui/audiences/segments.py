@@ -1,13 +1,18 @@
 """The tab about groups of users."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 from streamlit.column_config import NumberColumn, TextColumn
 
 from kgexplain.api import Run
+from kgexplain.explain.intents import has_intents
 from kgexplain.explain.segments import Segments
 from kgexplain.ui import cache, navigation, widgets
+from kgexplain.ui.ahead import Step
 from kgexplain.viz.segments import MOST_DOTS, accuracy_figure, beta_map
 
 _GROUPINGS = ("By intent", "By activity")
@@ -58,6 +63,12 @@ def show(run: Run) -> None:
     if len(found.by_intent):
         with right:
             _map(run, found)
+
+
+def ahead(run: Run) -> Iterator[Step]:
+    yield partial(_segments, run)
+    if has_intents(run.model):
+        yield partial(_beta_map, run)
 
 
 def _map(run: Run, found: Segments) -> None:

@@ -7,16 +7,17 @@ from streamlit.column_config import NumberColumn
 
 from kgexplain.api import Run
 from kgexplain.explain.audience import most_recommended
+from kgexplain.explain.comparison import Comparison
 from kgexplain.explain.entity_share import EntityShare
 from kgexplain.ui import cache, selection, widgets
-from kgexplain.ui.compare.shared import choose_among
+from kgexplain.ui.compare.shared import choose_among, runs_in
 from kgexplain.viz.bars import signed_bars
 from kgexplain.viz.comparison import shares_figure
 from kgexplain.viz.palette import kind_colour
 
 
-def inside(runs: list[Run]) -> None:
-    run = choose_among("MKR run", [run for run in runs if run.info.model == "mkr"])
+def inside(comparison: Comparison) -> None:
+    run = choose_among("MKR run", [run for run in runs_in(comparison) if run.info.model == "mkr"])
     left, right = st.columns(2, gap="large")
     with left:
         widgets.heading("Through the entity")

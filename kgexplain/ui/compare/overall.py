@@ -1,14 +1,18 @@
 """The tabs about all users: accuracy, groups, what the lists are like, and learning."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 from streamlit.column_config import NumberColumn
 
-from kgexplain.api import Run
 from kgexplain.errors import UnsupportedError
+from kgexplain.explain.comparison import METRICS, Comparison
 from kgexplain.ui import cache, widgets
-from kgexplain.ui.compare.shared import NO_HELD_OUT_ROWS, choose_metric, comparison_of
+from kgexplain.ui.ahead import Step
+from kgexplain.ui.compare.shared import NO_HELD_OUT_ROWS, choose_metric
 from kgexplain.ui.text import count, md
 from kgexplain.viz import comparison as figures
 from kgexplain.viz.comparison import metric_name
@@ -26,13 +30,12 @@ _MEASURES = {
 }
 
 
-def accuracy(runs: list[Run]) -> None:
-    comparison = comparison_of(runs)
+def accuracy(comparison: Comparison) -> None:
     table, judged = comparison.metrics(), len(comparison.held_out.users)
     columns = {name: NumberColumn(metric_name(name), format="%.4f") for name in table.columns[2:-1]}
     seconds = {"seconds": NumberColumn("Training time", format="%.1f s")}
     widgets.table(table, {"run": "Run", "model": "Model"} | columns | seconds)
-    rows = "test" if runs[0].info.measured_on == "test" else "validation"
+    rows = "test" if comparison.data.test.nnz else "validation"
     st.caption(
         f"Measured on {rows} rows; higher is better. *ease* uses no graph and *popular* gives everyone the "
         "same items: a graph model has to beat both."
@@ -41,13 +44,13 @@ def accuracy(runs: list[Run]) -> None:
     )
     if not judged:
         raise UnsupportedError(NO_HELD_OUT_ROWS)
-    verdict, level, leads = _accuracy(runs, choose_metric())
+    verdict, level, leads = _accuracy(comparison, choose_metric())
     st.markdown(verdict)
     left, right = st.columns(2, gap="large")
     with left:
         widgets.bars(
             level,
-            f"A dot is the mean over {count(judged, 'user')}, and its line is the 95% bootstrap interval.",
+            f"A dot is the mean over {count(judged, 'user')}, and its line is the 95% interval.",
         )
     with right:
         widgets.bars(
@@ -57,12 +60,12 @@ def accuracy(runs: list[Run]) -> None:
         )
 
 
-def groups(runs: list[Run]) -> None:
-    if not len(comparison_of(runs).held_out.users):
+def groups(comparison: Comparison) -> None:
+    if not len(comparison.held_out.users):
         raise UnsupportedError(NO_HELD_OUT_ROWS)
     widgets.heading("By user activity")
     widgets.chart(
-        _by_activity(runs, choose_metric()),
+        _by_activity(comparison, choose_metric()),
         "Users in groups of about equal size, by the length of their history, with 95% intervals. "
         "A graph should help most on the left, where little is known of a user.",
         "compare.activity",
@@ -76,21 +79,21 @@ def groups(runs: list[Run]) -> None:
     )
     for number, column in enumerate(st.columns(2, gap="large")):
         with column:
-            widgets.chart(_by_popularity(runs)[number], sentences[number], f"compare.popularity.{number}")
+            widgets.bars(_by_popularity(comparison)[number], sentences[number])
 
 
-def beyond_accuracy(runs: list[Run]) -> None:
-    table = _beyond_accuracy(runs)
+def beyond_accuracy(comparison: Comparison) -> None:
+    table = _beyond_accuracy(comparison)
     columns = {key: NumberColumn(title, format=shape) for key, (title, shape, _) in _MEASURES.items()}
     widgets.table(table.assign(coverage=100 * table["coverage"]), {"run": "Run"} | columns)
     st.markdown("\n".join(f"- **{title}:** {meaning}" for title, _, meaning in _MEASURES.values()))
-    if (sampled := table["diversity_users"].iloc[0]) < len(runs[0].data.users):
+    if (sampled := table["diversity_users"].iloc[0]) < len(comparison.data.users):
         st.caption(f"Diversity is measured on a random {count(sampled, 'user')}, and the rest on all.")
 
 
-def learning(runs: list[Run]) -> None:
+def learning(comparison: Comparison) -> None:
     widgets.chart(
-        _curves(runs),
+        _curves(comparison),
         "Higher and further left is better. Each dot is an epoch, and a diamond is the finished model: its "
         "best epoch and, for kgin-grounded, its paths and liked-together items mixed in. Times compare only "
         "between runs from one machine.",
@@ -98,9 +101,14 @@ def learning(runs: list[Run]) -> None:
     )
 
 
+def ahead(comparison: Comparison) -> Iterator[Step]:
+    if len(comparison.held_out.users):
+        yield from (partial(view, comparison, METRICS[0]) for view in (_accuracy, _by_activity))
+    yield from (partial(view, comparison) for view in (_beyond_accuracy, _curves))
+
+
 @cache.derived()
-def _accuracy(runs: list[Run], metric: str) -> tuple[str, str, str]:
-    comparison = comparison_of(runs)
+def _accuracy(comparison: Comparison, metric: str) -> tuple[str, str, str]:
     verdict = md(comparison.conclusion(metric).replace(f" {metric}", f" {metric_name(metric)}"))
     return (
         verdict,
@@ -110,25 +118,23 @@ def _accuracy(runs: list[Run], metric: str) -> tuple[str, str, str]:
 
 
 @cache.derived()
-def _by_activity(runs: list[Run], metric: str) -> go.Figure:
-    comparison = comparison_of(runs)
+def _by_activity(comparison: Comparison, metric: str) -> go.Figure:
     table = comparison.by_activity(metric)
     table["group"] = [f"{row.group} ({count(row.users, 'user')})" for row in table.itertuples()]
-    return figures.grouped_figure(comparison, table, "mean", metric_name(metric))
+    return figures.grouped_figure(comparison, table, metric_name(metric))
 
 
 @cache.derived()
-def _by_popularity(runs: list[Run]) -> list[go.Figure]:
-    comparison = comparison_of(runs)
+def _by_popularity(comparison: Comparison) -> list[str]:
     table, titles = comparison.by_popularity(), {"recall": "Recall@20", "share": "Share of all top 20s"}
-    return [figures.grouped_figure(comparison, table, column, title) for column, title in titles.items()]
+    return [figures.grouped_bars(comparison, table, column, title) for column, title in titles.items()]
 
 
 @cache.derived()
-def _beyond_accuracy(runs: list[Run]) -> pd.DataFrame:
-    return comparison_of(runs).beyond_accuracy()
+def _beyond_accuracy(comparison: Comparison) -> pd.DataFrame:
+    return comparison.beyond_accuracy()
 
 
 @cache.derived()
-def _curves(runs: list[Run]) -> go.Figure:
-    return figures.curves_figure(comparison_of(runs))
+def _curves(comparison: Comparison) -> go.Figure:
+    return figures.curves_figure(comparison)

@@ -1,21 +1,20 @@
 """What the Compare page's tabs share."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import streamlit as st
 
 from kgexplain.api import Run
-from kgexplain.explain.comparison import METRICS, Comparison, compare
-from kgexplain.ui import cache
+from kgexplain.explain.comparison import METRICS, Comparison
 from kgexplain.viz.comparison import metric_name
 
 TABS = "compare.tab"
 NO_HELD_OUT_ROWS = "This dataset holds no rows out, so its runs cannot be measured user by user."
 
 
-@cache.derived(entries=4, spinner="Preparing the baselines, once for each dataset")
-def comparison_of(runs: list[Run]) -> Comparison:
-    return compare(*runs)
+def runs_in(comparison: Comparison) -> list[Run]:
+    return cast(list[Run], list(comparison.runs.values()))
 
 
 def choose_metric() -> str:

@@ -7,30 +7,31 @@ from streamlit.column_config import NumberColumn
 
 from kgexplain.api import Run
 from kgexplain.errors import UnsupportedError
-from kgexplain.explain.comparison import TOP
+from kgexplain.explain.comparison import TOP, Comparison
 from kgexplain.ui import cache, navigation, panel, selection, url, widgets
-from kgexplain.ui.compare.shared import TABS, choose_among, comparison_of
+from kgexplain.ui.compare.shared import TABS, choose_among, runs_in
 from kgexplain.ui.text import md
 from kgexplain.viz import comparison as figures
+from kgexplain.viz.ranks import rank_lines
 
 ONE_USER = "One user"
 _DISAGREEMENTS = "compare.disagreements"
 
 
-def agreement(runs: list[Run]) -> None:
+def agreement(comparison: Comparison) -> None:
     left, right = st.columns((4, 5), gap="large")
     with left:
         widgets.heading("List overlap")
         widgets.chart(
-            _overlap(runs),
+            _overlap(comparison),
             "The share of a user's top 10 that two runs have in common, on average.",
             "compare.overlap",
         )
     with right:
         widgets.heading("Where they disagree most")
         with st.container(horizontal=True):
-            first, second = _choose_pair(runs)
-        table = _disagreements(runs, first.name, second.name)
+            first, second = _choose_pair(comparison)
+        table = _disagreements(comparison, first.name, second.name)
 
         def open_user() -> None:
             chosen = st.session_state[_DISAGREEMENTS]["selection"]
@@ -53,11 +54,11 @@ def agreement(runs: list[Run]) -> None:
         )
 
 
-def one_user(runs: list[Run]) -> None:
+def one_user(comparison: Comparison) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        user = selection.choose_user(runs[1])
-        pair = _choose_pair(runs)
-    comparison, names = comparison_of(runs), (pair[0].name, pair[1].name)
+        user = selection.choose_user(runs_in(comparison)[1])
+        pair = _choose_pair(comparison)
+    names = pair[0].name, pair[1].name
     ranks = comparison.ranks(user, *names)
     if ranks.empty:
         raise UnsupportedError("This user has every item already.")
@@ -66,11 +67,10 @@ def one_user(runs: list[Run]) -> None:
     item = selection.choose_item(pair[0], agreed, list(ranks["item"]), "Explain this item under both runs")
     colours = figures.run_colours(comparison)
     with chart:
-        widgets.chart(
-            figures.ranks_figure(ranks, names, (colours[names[0]], colours[names[1]]), TOP, item),
+        widgets.bars(
+            rank_lines(ranks, names, (colours[names[0]], colours[names[1]]), TOP, item),
             "A line joins an item's two ranks. Grey lines are in both top 10s; coloured ones are in one "
             "only, and “other” is the rank under the other run. ✓ marks a held-out item that the user chose.",
-            "compare.ranks",
         )
     for side, (column, run) in enumerate(zip(st.columns(2, gap="large"), pair, strict=True)):
         with column:
@@ -82,7 +82,8 @@ def one_user(runs: list[Run]) -> None:
             panel.explanation_panel(run, panel.explanation_of(run, user, item), f"compare.panel.{side}")
 
 
-def _choose_pair(runs: list[Run]) -> tuple[Run, Run]:
+def _choose_pair(comparison: Comparison) -> tuple[Run, Run]:
+    runs = runs_in(comparison)
     if len(runs) == 2:
         return runs[0], runs[1]
     first = choose_among("First run", runs)
@@ -90,10 +91,10 @@ def _choose_pair(runs: list[Run]) -> tuple[Run, Run]:
 
 
 @cache.derived()
-def _overlap(runs: list[Run]) -> go.Figure:
-    return figures.overlap_figure(comparison_of(runs))
+def _overlap(comparison: Comparison) -> go.Figure:
+    return figures.overlap_figure(comparison)
 
 
 @cache.derived()
-def _disagreements(runs: list[Run], first: str, second: str) -> pd.DataFrame:
-    return comparison_of(runs).disagreements(first, second, n=50)
+def _disagreements(comparison: Comparison, first: str, second: str) -> pd.DataFrame:
+    return comparison.disagreements(first, second, n=50)

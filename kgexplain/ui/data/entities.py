@@ -1,11 +1,15 @@
 """Find an item or a value in the facts, and see what it is joined to."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
 from kgexplain.data import stats
 from kgexplain.data.store import DatasetInfo
 from kgexplain.ui import cache, frame, graph, pickers, widgets
+from kgexplain.ui.ahead import Step
 from kgexplain.ui.data.statistics import require_facts
 from kgexplain.ui.text import count, md
 from kgexplain.viz.neighbourhood import neighbourhood_network
@@ -42,6 +46,11 @@ def render(info: DatasetInfo) -> None:
             widgets.table(_neighbourhood(info, entity, _LISTED), columns)
             if facts[entity] > _LISTED:
                 st.caption(f"The first {_LISTED:,} are listed.")
+
+
+def ahead(info: DatasetInfo) -> Iterator[Step]:
+    yield partial(_search, info, "")
+    yield from (partial(_neighbourhood, info, entity, _DRAWN) for entity in _search(info, "")["entity"][:1])
 
 
 @cache.derived(entries=128)

@@ -1,5 +1,8 @@
 """How a dataset's interactions and facts are spread."""
 
+from collections.abc import Iterator
+from functools import partial
+
 import pandas as pd
 import streamlit as st
 
@@ -7,6 +10,7 @@ from kgexplain.data import stats
 from kgexplain.data.store import DatasetInfo
 from kgexplain.errors import UnsupportedError
 from kgexplain.ui import cache, widgets
+from kgexplain.ui.ahead import Step
 from kgexplain.ui.text import count
 from kgexplain.viz import dataset_bars
 
@@ -52,6 +56,11 @@ def facts(info: DatasetInfo) -> None:
             headings = {"triples": "Facts", "heads": "Things described", "tails": "Different values"}
             numbers = {k: st.column_config.NumberColumn(v, format="localized") for k, v in headings.items()}
             widgets.table(relations, {"name": "Relation"} | numbers)
+
+
+def ahead(info: DatasetInfo) -> Iterator[Step]:
+    yield from (partial(_distribution, info, of) for of in _DEGREES)
+    yield from (partial(view, info) for view in (_coverage, _relations))
 
 
 def require_facts(info: DatasetInfo) -> None:
