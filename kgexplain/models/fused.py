@@ -15,7 +15,7 @@ from torch import Tensor
 
 from kgexplain.data.graph import Graph
 from kgexplain.models import kernels
-from kgexplain.models.jit import PARTS, balanced_parts
+from kgexplain.models.jit import PARTS
 
 _MASK_POOL = 4096
 
@@ -36,26 +36,26 @@ class Rows:
 
     def thinned(self, rate: float, seed: int, steps: tuple[int, int]) -> "Rows":
         kept = Rows(self.starts, *map(np.empty_like, (self.ends, self.neighbour, self.relation)))
-        edges = balanced_parts(self.starts), self.starts, self.neighbour, self.relation
+        edges = self.starts, self.neighbour, self.relation
         kernels.drop_edges(*edges, *steps, seed, rate, kept.ends, kept.neighbour, kept.relation)
         return kept
 
     def sum(
         self, vectors: Tensor, relations: Tensor, rows: int, inputs: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor | None]:
         """The first `rows` sums and, given the forward `inputs`, the relations' gradient."""
         dim = vectors.shape[1]
         out = vectors.new_empty(rows, dim)
-        relation_grads = vectors.new_zeros(0 if inputs is None else PARTS * len(relations), dim)
+        relation_grads = np.zeros((0 if inputs is None else PARTS * len(relations), dim), np.float32)
         kernels.relational_sum(
-            balanced_parts(self.starts[: rows + 1]),
             *(self.starts, self.ends, self.neighbour, self.relation),
             *map(_array, (vectors, relations, out)),
-            np.empty((PARTS, dim + 32), np.float32),  # padded, so that threads share no cache line
-            _array(out[:0] if inputs is None else inputs),
-            _array(relation_grads),
+            relation_grads if inputs is None else _array(inputs),  # without rows
+            relation_grads,
         )
-        return out, relation_grads.view(PARTS, len(relation_grads) // PARTS, dim).sum(0)
+        return out, None if inputs is None else torch.from_numpy(
+            relation_grads.reshape(PARTS, -1, dim).sum(0)
+        )
 
 
 class Edges:
@@ -102,10 +102,10 @@ def rescale(
     offsets = np.zeros(len(sums), np.int32)
     if rng is not None and dropout:
         # Each row's mask is a window into one pool of draws, which is far cheaper than a draw per value.
-        mask = ((rng.random(_MASK_POOL + sums.shape[1]) >= dropout) / (1 - dropout)).astype(np.float32)
+        mask = (rng.random(_MASK_POOL + sums.shape[1]) >= dropout) * np.float32(1 / (1 - dropout))
         offsets = rng.integers(_MASK_POOL, size=len(sums), dtype=np.int32)
-    scale = 1 / degree.clamp(min=1).float()
-    return _Rescale.apply(sums, (mask, offsets, normalise, scale.numpy())), scale
+    scale = 1 / np.maximum(degree.numpy(), 1, dtype=np.float32)
+    return _Rescale.apply(sums, (mask, offsets, normalise, scale)), torch.from_numpy(scale)
 
 
 def pair_dots(left: Tensor, right: Tensor, rows: np.ndarray, columns: np.ndarray) -> Tensor:
@@ -129,7 +129,7 @@ class _RelationalSum(torch.autograd.Function):
         vectors, relations = ctx.saved_tensors
         inputs = vectors if ctx.needs_input_grad[1] else None
         vectors_grad, relations_grad = ctx.edges.transposed.sum(grad, relations, len(vectors), inputs)
-        return vectors_grad, None if inputs is None else relations_grad, None, None
+        return vectors_grad, relations_grad, None, None
 
 
 class _Rescale(torch.autograd.Function):
@@ -161,8 +161,8 @@ class _PairDots(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        grads = [side.new_zeros(side.shape) for side in ctx.saved_tensors]
+        grads = [side.new_zeros(2 * len(side), side.shape[1]) for side in ctx.saved_tensors]
         kernels.pair_dots_backward(
             _array(grad), *map(_array, ctx.saved_tensors), *ctx.pairs, *map(_array, grads)
         )
-        return *grads, None, None
+        return *(torch.add(*halves.chunk(2)) for halves in grads), None, None

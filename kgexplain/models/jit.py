@@ -48,10 +48,19 @@ def kernel(signature: str, parallel: bool = True) -> Callable[[Callable[..., Any
     return compile_
 
 
-def balanced_parts(starts: np.ndarray) -> np.ndarray:
-    """[PARTS + 1] row bounds that give each part of a CSR matrix about the same work."""
-    work = starts + np.arange(0, 2 * len(starts), 2)
-    return work.searchsorted(np.arange(PARTS + 1) * work[-1] // PARTS).astype(np.int32)
+@numba.njit
+def _first_row(starts: np.ndarray, rows: int, part: int) -> int:
+    work, low, high = (starts[rows] + 2 * rows) * np.int64(part) // PARTS, 0, rows
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if starts[middle] + 2 * middle < work else (low, middle)
+    return low
+
+
+@numba.njit(inline="always")
+def rows_of_part(starts: np.ndarray, rows: int, part: int) -> range:
+    """One of PARTS stretches of a CSR matrix's first `rows` rows, each with about the same work."""
+    return range(_first_row(starts, rows, part), _first_row(starts, rows, part + 1))
 
 
 @numba.njit(inline="always")

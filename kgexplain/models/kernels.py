@@ -6,12 +6,12 @@ Indexes are cast to unsigned, which spares numba's check for negative ones in th
 import numpy as np
 from numba import prange, uint32
 
-from kgexplain.models.jit import PARTS, kernel, scramble
+from kgexplain.models.jit import PARTS, kernel, rows_of_part, scramble
+from kgexplain.models.lanes import WIDTH, filled, load, store, total
 
 
-@kernel("n1, n1, n1, n1, n1, f2, f2, f2, f2, f2, f2")
+@kernel("n1, n1, n1, n1, f2, f2, f2, f2, f2")
 def relational_sum(
-    parts: np.ndarray,
     starts: np.ndarray,
     ends: np.ndarray,
     neighbour: np.ndarray,
@@ -19,7 +19,6 @@ def relational_sum(
     vectors: np.ndarray,
     relations: np.ndarray,
     out: np.ndarray,
-    scratch: np.ndarray,
     inputs: np.ndarray,
     relation_grads: np.ndarray,
 ) -> None:
@@ -29,34 +28,27 @@ def relational_sum(
     the transposed edges with the output's gradient, this is the backward pass too: given the forward
     `inputs`, it also adds up the relations' gradient, in one block of `relation_grads` per part.
     """
-    dim, known = out.shape[1], len(vectors)
     for part in prange(PARTS):
         block = part * len(relations)
-        for row in range(parts[part], parts[part + 1]):
-            i = uint32(row)
-            for k in range(dim):
-                out[i, k] = 0
-            edge, end = starts[i], ends[i]
-            while edge < end:
-                r = uint32(relation[uint32(edge)])
-                for k in range(dim):
-                    scratch[part, k] = 0
-                while edge < end and relation[uint32(edge)] == r:
-                    v = uint32(neighbour[uint32(edge)])
-                    edge += 1
-                    if v < known:
-                        for k in range(dim):
-                            scratch[part, k] += vectors[v, k]
-                for k in range(dim):
-                    out[i, k] += relations[r, k] * scratch[part, k]
-                if len(inputs):
-                    for k in range(dim):
-                        relation_grads[uint32(block + r), k] += inputs[i, k] * scratch[part, k]
+        for row in rows_of_part(starts, len(out), part):
+            for k in range(0, out.shape[1], WIDTH):
+                edge, end, sums = starts[uint32(row)], ends[uint32(row)], filled(0)
+                while edge < end:
+                    r, alike = relation[uint32(edge)], filled(0)
+                    while edge < end and relation[uint32(edge)] == r:
+                        v = neighbour[uint32(edge)]
+                        edge += 1
+                        if v < len(vectors):
+                            alike = alike + load(vectors, v, k)
+                    sums = sums + load(relations, r, k) * alike
+                    if len(inputs):
+                        so_far = load(relation_grads, block + r, k)
+                        store(relation_grads, block + r, k, so_far + load(inputs, row, k) * alike)
+                store(out, row, k, sums)
 
 
-@kernel("n1, n1, n1, n1, i8, i8, i8, f4, n1, n1, n1")
+@kernel("n1, n1, n1, i8, i8, i8, f4, n1, n1, n1")
 def drop_edges(
-    parts: np.ndarray,
     starts: np.ndarray,
     neighbour: np.ndarray,
     relation: np.ndarray,
@@ -74,7 +66,7 @@ def drop_edges(
     """
     cut = np.uint64(rate * 2.0**32)
     for part in prange(PARTS):
-        for row in range(parts[part], parts[part + 1]):
+        for row in rows_of_part(starts, len(ends), part):
             kept = starts[row]
             for edge in range(starts[row], starts[row + 1]):
                 v, r = neighbour[uint32(edge)], relation[uint32(edge)]
@@ -134,13 +126,12 @@ def pair_dots(
 ) -> None:
     """out[b, c] = left[rows[b]] · right[columns[b, c]]."""
     for b in prange(len(rows)):
-        u = uint32(rows[b])
         for c in range(columns.shape[1]):
-            i = uint32(columns[b, c])
-            total = np.float32(0)
-            for k in range(left.shape[1]):
-                total += left[u, k] * right[i, k]
-            out[b, c] = total
+            out[b, c] = 0
+        for k in range(0, left.shape[1], WIDTH):
+            own = load(left, rows[b], k)
+            for c in range(columns.shape[1]):
+                out[b, c] += total(own * load(right, columns[b, c], k))
 
 
 @kernel("f2, f2, f2, n1, n2, f2, f2")
@@ -153,12 +144,15 @@ def pair_dots_backward(
     left_grad: np.ndarray,
     right_grad: np.ndarray,
 ) -> None:
-    """One thread per gradient, so that no two write to the same row."""
-    for side in prange(2):
-        source, sink = (right, left_grad) if side == 0 else (left, right_grad)
-        for b in range(len(rows)):
-            for c in range(columns.shape[1]):
-                u, i, weight = uint32(rows[b]), uint32(columns[b, c]), grad[b, c]
-                read, write = (i, u) if side == 0 else (u, i)
-                for k in range(left.shape[1]):
-                    sink[write, k] += weight * source[read, k]
+    """Each half of the rows adds into its own half of both gradients, so no two threads write one row."""
+    for half in prange(2):
+        for b in range(len(rows) * half // 2, len(rows) * (half + 1) // 2):
+            for k in range(0, left.shape[1], WIDTH):
+                u = rows[b] + half * len(left)
+                own, own_grad = load(left, rows[b], k), load(left_grad, u, k)
+                for c in range(columns.shape[1]):
+                    i, weight = columns[b, c], filled(grad[b, c])
+                    own_grad = own_grad + weight * load(right, i, k)
+                    i += half * len(right)
+                    store(right_grad, i, k, load(right_grad, i, k) + weight * own)
+                store(left_grad, u, k, own_grad)

@@ -130,7 +130,8 @@ class KGIN(Model):
         user_vectors = self._user_pass(self.ops, self.users, beta, intents, history, item_layers, rng).vectors
 
         scores = self.ops.pair_dots(user_vectors, item_vectors, users, items)
-        loss = softplus(scores[:, 1:] - scores[:, :1]).mean()
+        liked, sampled = scores.split([1, items.shape[1] - 1], 1)
+        loss = softplus(sampled - liked).mean()
         if config.independence != "none":
             measure = distance_loss if config.independence == "distance" else information_loss
             loss = loss + config.independence_weight * measure(intents)

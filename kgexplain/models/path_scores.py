@@ -4,20 +4,21 @@ import numpy as np
 import torch
 from numba import prange, uint32
 from scipy.sparse import csr_array
-from torch.nn.functional import embedding_bag
 
 from kgexplain.models.jit import PARTS, kernel
+from kgexplain.models.lanes import WIDTH, filled, load, prefetch, store
 from kgexplain.models.sparse import arrays
 
 _MOST_HUBS, _SMALLEST_HUB = 4000, 16
-_TILE = 16
+_TILE = 128  # items
+_AHEAD = 6  # entries
 
 
 class PathScorer:
     """((history @ source) ⊙ weights[:, relation]) @ targetᵀ, for [items, slots] factors.
 
-    Many users reach the same crowded slots, so these hubs are applied to the whole block at once, in
-    vector operations. Paths through the other slots are followed one by one.
+    Many users reach the same crowded slots, so these hubs are applied to the whole block at once, with
+    a user in each vector lane. Paths through the other slots are followed one by one.
     """
 
     def __init__(self, source: csr_array, target: csr_array, relation: np.ndarray) -> None:
@@ -31,18 +32,17 @@ class PathScorer:
         leads = np.column_stack([first, end, relation]).astype(np.int32)
         self._paths = starts, leads.take(slots, axis=0), values, *arrays(members)[1:]
         self._hubs = len(hubs)
-        self._hubs_of_items = [torch.from_numpy(part) for part in arrays(members[hubs].T.tocsr())]
+        self._hubs_of_items = arrays(members[hubs].T.tocsr())
 
     def add(self, history: csr_array, weights: np.ndarray, out: np.ndarray) -> None:
         at_hubs = np.zeros((len(out), self._hubs), np.float32)
         _follow(*arrays(history)[:2], np.ascontiguousarray(weights, np.float32), *self._paths, at_hubs, out)
-        if at_hubs.size:
-            starts, hubs, values = self._hubs_of_items
-            _add_transposed(at_hubs, by_hub := np.zeros(at_hubs.shape[::-1], np.float32))
-            sums = embedding_bag(
-                hubs, torch.from_numpy(by_hub), starts[:-1], mode="sum", per_sample_weights=values
+        for first in range(0, len(out) if self._hubs else 0, WIDTH):
+            users = slice(first, first + WIDTH)
+            by_hub = torch.from_numpy(at_hubs[users]).T.clone(memory_format=torch.contiguous_format)
+            _spread(
+                *self._hubs_of_items, by_hub.numpy(), np.empty((PARTS * _TILE, WIDTH), np.float32), out[users]
             )
-            _add_transposed(sums.numpy(), out)
 
 
 @kernel("n1, n1, f2, n1, n2, f1, n1, f1, f2, f2")
@@ -63,6 +63,10 @@ def _follow(
             user = uint32(row)
             for place in range(user_starts[user], user_starts[user + 1]):
                 for entry in range(uint32(starts[liked[place]]), uint32(starts[liked[place] + 1])):
+                    soon = leads[min(entry + _AHEAD, len(leads) - 1), 0]
+                    for line in range(0, 32, 16):
+                        prefetch(members, soon + line)
+                        prefetch(target, soon + line)
                     first, end = uint32(leads[entry, 0]), leads[entry, 1]
                     weight = source[entry] * weights[user, uint32(leads[entry, 2])]
                     if end < 0:
@@ -72,11 +76,26 @@ def _follow(
                             out[user, uint32(members[member])] += weight * target[member]
 
 
-@kernel("f2, f2")
-def _add_transposed(source: np.ndarray, out: np.ndarray) -> None:
-    """Tile by tile, several times quicker than NumPy or PyTorch."""
-    for tile in prange(-(-len(out) // _TILE)):
-        for start in range(0, len(source), 256):
-            for row in range(uint32(tile * _TILE), uint32(min((tile + 1) * _TILE, len(out)))):
-                for column in range(uint32(start), uint32(min(start + 256, len(source)))):
-                    out[row, column] += source[column, row]
+@kernel("n1, n1, f1, f2, f2, f2")
+def _spread(
+    starts: np.ndarray,
+    hubs: np.ndarray,
+    target: np.ndarray,
+    by_hub: np.ndarray,
+    tiles: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[u, i] += Σ over item i's hubs h of target · by_hub[h, u], for up to WIDTH users side by side."""
+    n_items = out.shape[1]
+    for part in prange(PARTS):
+        base = np.int64(part) * _TILE
+        for first in range(base, n_items, PARTS * _TILE):
+            count = min(_TILE, n_items - first)
+            for place in range(count):
+                sums = filled(0)
+                for entry in range(uint32(starts[first + place]), uint32(starts[first + place + 1])):
+                    sums = sums + filled(target[entry]) * load(by_hub, hubs[entry], 0)
+                store(tiles, base + place, 0, sums)
+            for user in range(len(out)):
+                for place in range(count):
+                    out[user, uint32(first + place)] += tiles[uint32(base + place), user]

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numba import prange
+from numba import njit, prange, uint32
 from scipy.sparse import csr_array
 
 from kgexplain.models.jit import kernel
+from kgexplain.models.lanes import WIDTH, any_above, load
 from kgexplain.models.profiles import Profiles
 
 Scorer = Callable[[Profiles], np.ndarray]
@@ -48,6 +49,17 @@ def rank_of(scores: np.ndarray, excluded: np.ndarray, item: int) -> int:
     return int(ahead.sum()) + 1
 
 
+@njit(inline="always")
+def _insert(item: int, score: float, row: int, items: np.ndarray, best: np.ndarray) -> None:
+    place = items.shape[1] - 1
+    while place > 0 and best[row, place - 1] < score:
+        best[row, place] = best[row, place - 1]
+        items[row, place] = items[row, place - 1]
+        place -= 1
+    best[row, place] = score
+    items[row, place] = item
+
+
 @kernel("f2, n1, n1, n2, f2")
 def _select(
     scores: np.ndarray, starts: np.ndarray, excluded: np.ndarray, items: np.ndarray, best: np.ndarray
@@ -57,12 +69,9 @@ def _select(
         for entry in range(starts[row], starts[row + 1]):
             scores[row, excluded[entry]] = -np.inf
         bar = best[row, last]
-        for item in range(scores.shape[1]):
-            score = scores[row, item]
-            if score > bar:
-                place = last
-                while place > 0 and best[row, place - 1] < score:
-                    best[row, place], items[row, place] = best[row, place - 1], items[row, place - 1]
-                    place -= 1
-                best[row, place], items[row, place] = score, item
-                bar = best[row, last]
+        for start in range(0, scores.shape[1], WIDTH):
+            if any_above(load(scores, row, start), bar):
+                for item in range(start, min(start + WIDTH, scores.shape[1])):
+                    if scores[row, uint32(item)] > bar:
+                        _insert(item, scores[row, uint32(item)], row, items, best)
+                        bar = best[row, last]
