@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, commands, dashboard, inputs, peer, scale
+from benchmarks import accuracy, commands, dashboard, gpu, inputs, peer, scale
 from benchmarks.harness import Row
 
 SECTIONS = {
@@ -18,6 +18,7 @@ SECTIONS = {
     "ml1m": scale.ml1m,
     "amazon": scale.amazon,
     "growth": scale.growth,
+    "gpu": gpu.rows,
     "commands": commands.rows,
     "clicks": dashboard.clicks,
     "starts": dashboard.starts,

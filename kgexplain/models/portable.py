@@ -1,6 +1,7 @@
 """The operations of `fused.py` in torch's own, for any device. Nothing of size edges × d is held."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,53 +10,37 @@ from torch import Tensor
 
 from kgexplain.data.graph import Graph
 
+_CHUNK_VALUES = 2**24  # of the messages that exist at once
+
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """Typed edges, grouped into segments that share a row and a relation."""
+    """Typed edges, sorted by row."""
 
     n_rows: int
-    segment_row: Tensor  # [segments]
-    segment_relation: Tensor  # [segments]
-    segment: Tensor  # [edges], ascending
-    neighbour: Tensor  # [edges]
+    ends: Tensor  # [3, edges]: row, relation, neighbour
 
     @classmethod
     def of_graph(cls, graph: Graph, device: torch.device) -> "Edges":
-        return cls._of(graph.n_nodes, graph.source, graph.relation, graph.target, device)
+        return cls(graph.n_nodes, _indexes([graph.source, graph.relation, graph.target], device))
 
     @classmethod
     def of_matrix(cls, matrix: csr_array, device: torch.device) -> "Edges":
         entries = matrix.tocoo()
-        return cls._of(matrix.shape[0], entries.row, np.zeros_like(entries.row), entries.col, device)
-
-    @classmethod
-    def _of(
-        cls, n_rows: int, row: np.ndarray, relation: np.ndarray, neighbour: np.ndarray, device: torch.device
-    ) -> "Edges":
-        first = (np.diff(row, prepend=-1) != 0) | (np.diff(relation, prepend=-1) != 0)
-        arrays = row[first], relation[first], np.cumsum(first) - 1, neighbour
-        return cls(n_rows, *(torch.as_tensor(array, dtype=torch.long, device=device) for array in arrays))
+        return cls(matrix.shape[0], _indexes([entries.row, np.zeros_like(entries.row), entries.col], device))
 
     @property
     def degree(self) -> Tensor:
-        return torch.bincount(self.segment_row[self.segment], minlength=self.n_rows)
+        return torch.bincount(self.ends[0], minlength=self.n_rows)
 
     def thinned(self, rate: float, rng: np.random.Generator) -> "Edges":
-        kept = _uniform(self.neighbour, rng) >= rate
-        return replace(self, segment=self.segment[kept], neighbour=self.neighbour[kept])
+        return Edges(self.n_rows, self.ends[:, _uniform(self.ends[0], rng) >= rate])
 
     def sum(self, vectors: Tensor, relations: Tensor, rows: int) -> Tensor:
-        members = torch.sparse_coo_tensor(
-            torch.stack([self.segment, self.neighbour]),
-            vectors.new_ones(len(self.segment)),
-            (len(self.segment_row), len(vectors)),
-            check_invariants=False,
+        needed = self.ends[:, : int((self.ends[0] < rows).sum())]
+        return _RelationalSum.apply(
+            vectors, relations, needed.split(_CHUNK_VALUES // vectors.shape[1], 1), rows
         )
-        messages = torch.sparse.mm(members, vectors) * relations[self.segment_relation]
-        return vectors.new_zeros(self.n_rows, vectors.shape[1]).index_add(0, self.segment_row, messages)[
-            :rows
-        ]
 
 
 def rescale(
@@ -72,7 +57,38 @@ def rescale(
 
 
 def pair_dots(left: Tensor, right: Tensor, rows: np.ndarray, columns: np.ndarray) -> Tensor:
-    return torch.einsum("bd,bcd->bc", left[torch.as_tensor(rows)], right[torch.as_tensor(columns)])
+    own = left.index_select(0, _indexes(rows, left.device))
+    others = right.index_select(0, _indexes(columns.ravel(), left.device)).view(*columns.shape, -1)
+    return (own[:, None] * others).sum(2)
+
+
+class _RelationalSum(torch.autograd.Function):
+    """Autograd would keep every message; this makes them again, a chunk at a time."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, vectors: Tensor, relations: Tensor, chunks: tuple[Tensor, ...], rows: int
+    ) -> Tensor:
+        ctx.save_for_backward(vectors, relations)
+        ctx.chunks, out = chunks, vectors.new_zeros(rows, vectors.shape[1])
+        for row, relation, neighbour in chunks:
+            out.index_add_(0, row, relations[relation] * vectors[neighbour])
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        vectors, relations = ctx.saved_tensors
+        vectors_grad, relations_grad = torch.zeros_like(vectors), torch.zeros_like(relations)
+        for row, relation, neighbour in ctx.chunks:
+            arriving = grad[row]
+            vectors_grad.index_add_(0, neighbour, arriving * relations[relation])
+            if ctx.needs_input_grad[1]:
+                relations_grad.index_add_(0, relation, arriving * vectors[neighbour])
+        return vectors_grad, relations_grad, None, None
+
+
+def _indexes(values: Any, device: torch.device) -> Tensor:
+    return torch.as_tensor(np.asarray(values), device=device).long()
 
 
 def _uniform(like: Tensor, rng: np.random.Generator) -> Tensor:

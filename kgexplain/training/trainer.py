@@ -17,9 +17,10 @@ from kgexplain.data.variants import borrow_validation
 from kgexplain.errors import KgexplainError, TrainingError
 from kgexplain.models import configure, model_type
 from kgexplain.models.adam import Adam
-from kgexplain.models.base import CPU, GradientConfig, Model
+from kgexplain.models.base import CPU, Config, GradientConfig, Model
 from kgexplain.models.profiles import Profiles
 from kgexplain.models.ranking import rank
+from kgexplain.models.sampling import batch_count
 from kgexplain.training.checkpoint import Epoch, Progress
 from kgexplain.training.metrics import K
 from kgexplain.training.protocols import PROTOCOLS, Protocol
@@ -75,10 +76,11 @@ def fit(
     protocol = PROTOCOLS[config.protocol](borrow_validation(data) if borrowed else data, seed)
     if not protocol.data.train.nnz:
         raise TrainingError(f"Dataset {data.name!r} has no training rows.")
-    _check_memory(kind.memory_needed(protocol.data, config))
+    where = _device(device)
+    _check_memory(kind, protocol.data, config, where)
 
     trained = kind(protocol.data, config, np.random.default_rng([seed, 0]))
-    trained.use(_device(device))
+    trained.use(where)
     progress = Progress(started, on_epoch, checkpoint)
     if isinstance(config, GradientConfig):
         _run_epochs(trained, config, protocol, seed, progress)
@@ -129,18 +131,27 @@ def _run_epochs(
 
 
 def _device(name: str) -> torch.device:
-    if name.partition(":")[0] not in ("cpu", "cuda"):
-        raise KgexplainError(f"There is no device {name!r}. Choose cpu or cuda.")
-    if name != "cpu" and not torch.cuda.is_available():
+    if name.startswith("cuda") and not torch.cuda.is_available():
         raise KgexplainError("PyTorch finds no CUDA device here. Train with device cpu.")
+    known = ["cpu", "cuda", *(f"cuda:{number}" for number in range(torch.cuda.device_count()))]
+    if name not in known:
+        raise KgexplainError(f"There is no device {name!r}. Choose from {', '.join(known)}.")
     return torch.device(name)
 
 
-def _check_memory(needed: dict[str, int]) -> None:
-    total, free = sum(needed.values()), psutil.virtual_memory().available
-    if total > free:
+def _check_memory(kind: type[Model], data: Dataset, config: Config, device: torch.device) -> None:
+    needed = kind.memory_needed(data, config)
+    _refuse_beyond(needed, psutil.virtual_memory().available, "")
+    if device != CPU and isinstance(config, GradientConfig):
+        pairs = data.train.nnz // batch_count(data.train.nnz, config.batch_size) * (1 + config.negatives)
+        gathered = needed.get("batch_size", 0) + 16 * pairs * config.dim  # a GPU holds each pair's vectors
+        _refuse_beyond(needed | {"batch_size": gathered}, torch.cuda.mem_get_info(device)[0], " of the GPU")
+
+
+def _refuse_beyond(needed: dict[str, int], free: int, where: str) -> None:
+    if (total := sum(needed.values())) > free:
         raise TrainingError(
-            f"Training would take about {total / 1e9:.1f} GB, and {free / 1e9:.1f} GB are free. "
+            f"Training would take about {total / 1e9:.1f} GB{where}, and {free / 1e9:.1f} GB are free. "
             f"Lower the setting {max(needed, key=lambda setting: needed[setting])}."
         )
 

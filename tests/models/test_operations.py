@@ -6,14 +6,16 @@ import torch
 from reference import tangled
 from scipy.sparse import csr_array, random_array
 
-from kgexplain.data.graph import Graph
+from kgexplain.data.graph import Graph, stable_order
 from kgexplain.models import fused, portable, sparse
 from kgexplain.models.base import CPU, all_dots
+from kgexplain.models.lanes import WIDTH
 from kgexplain.models.path_scores import PathScorer
 from kgexplain.models.ranking import rank_of, top_k
 from kgexplain.models.sampling import batches, with_negatives
 
 both = pytest.mark.parametrize("ops", [fused, portable])
+any_size = pytest.mark.parametrize("dim", [3, WIDTH, 2 * WIDTH + 5])
 pytestmark = pytest.mark.filterwarnings("ignore:Input #. requires gradient")
 
 
@@ -30,15 +32,26 @@ def gradcheck(function, *inputs):
     return torch.autograd.gradcheck(function, inputs, eps=1e-2, atol=2e-3, rtol=1e-2, nondet_tol=1e-6)
 
 
+def assert_same_with_gradients(found, expected, *inputs):
+    weights = randn(*expected.shape, seed=2)
+    both_ways = ((out, *torch.autograd.grad(out, inputs, weights)) for out in (found, expected))
+    torch.testing.assert_close(*both_ways, atol=1e-4, rtol=1e-5)
+
+
 @both
 @pytest.mark.parametrize("rows", [5, 19])
-def test_relational_sum(graph, ops, rows):
-    edges, vectors, relations = ops.Edges.of_graph(graph, CPU), randn(graph.n_nodes, 3), randn(6, 3, seed=1)
-    expected = torch.zeros(graph.n_nodes, 3)
+@any_size
+def test_relational_sum(graph, ops, rows, dim, monkeypatch):
+    monkeypatch.setattr(portable, "_CHUNK_VALUES", 7 * dim)
+    edges, vectors, relations = (
+        ops.Edges.of_graph(graph, CPU),
+        randn(graph.n_nodes, dim),
+        randn(6, dim, seed=1),
+    )
+    expected = torch.zeros(graph.n_nodes, dim)
     for source, relation, target in zip(graph.source, graph.relation, graph.target, strict=True):
         expected[source] += relations[relation] * vectors[target]
-    torch.testing.assert_close(edges.sum(vectors, relations, rows), expected[:rows])
-    assert gradcheck(lambda x, r: edges.sum(x, r, rows), vectors, relations)
+    assert_same_with_gradients(edges.sum(vectors, relations, rows), expected[:rows], vectors, relations)
 
 
 @both
@@ -71,13 +84,12 @@ def test_rescale(ops, normalise, dropout):
 
 
 @both
-def test_pair_dots(ops):
-    left, right = randn(3, 5), randn(4, 5, seed=1)
+@any_size
+def test_pair_dots(ops, dim):
+    left, right = randn(3, dim), randn(4, dim, seed=1)
     rows, columns = np.array([0, 0, 2], np.int32), np.array([[1, 1], [3, 0], [1, 2]], np.int32)
-    torch.testing.assert_close(
-        ops.pair_dots(left, right, rows, columns), (left @ right.T)[rows[:, None], columns]
-    )
-    assert gradcheck(lambda a, b: ops.pair_dots(a, b, rows, columns), left, right)
+    expected = (left @ right.T)[rows[:, None], columns]
+    assert_same_with_gradients(ops.pair_dots(left, right, rows, columns), expected, left, right)
 
 
 @pytest.mark.parametrize("density", [0.2, 1.0])
@@ -133,3 +145,9 @@ def test_all_dots(users):
         torch.randn(rows, 8, generator=torch.Generator().manual_seed(rows)) for rows in (users, 9000)
     )
     np.testing.assert_allclose(all_dots(left, right), left.numpy() @ right.numpy().T, atol=1e-5)
+
+
+@pytest.mark.parametrize("largest", [5, 2**62])
+def test_stable_order(largest):
+    keys = np.random.default_rng(0).choice([0, 3, largest], 300)
+    assert list(stable_order(keys.copy())) == sorted(range(300), key=keys.__getitem__)
