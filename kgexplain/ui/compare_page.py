@@ -74,7 +74,7 @@ def _choose_runs(infos: list[RunInfo]) -> list[str]:
         st.query_params.pop(_QUERY, None)
         named = _default_runs(infos)
     named = [name for name in named if name]  # an empty value stands for a picker that was cleared
-    widgets.set_choice(_PICKER, [name for name in named if name in labels])
+    widgets.set_choice(_PICKER, [name for name in named if name in labels], labels)
 
     def changed() -> None:
         st.query_params[_QUERY] = st.session_state[_PICKER] or [""]

@@ -88,7 +88,7 @@ def _ranking(top: pd.DataFrame, item: str | None) -> None:
         id_: f"**{rank}**&ensp;{md(name)}{' :green-badge[✓ hit]' * hit}"
         for id_, rank, name, hit in top[["item", "rank", "name", "hit"]].to_numpy()
     }
-    widgets.set_choice("ranking", item if item in labels else None, labels.get(item))
+    widgets.set_choice("ranking", item if item in labels else None, labels)
     st.radio(
         "Recommended items",
         list(labels),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -11,7 +12,7 @@ from kgexplain.ui import frame, widgets
 
 LISTED_WHOLE = 2000
 _MATCHES = 50
-_Draw = Callable[[dict[str, str], str, Callable[[], None]], None]  # labels by id, a note, the callback
+_Options = Callable[[Sequence[str]], tuple[dict[str, str], str]]  # `_options`, given the chosen ids
 
 
 def pick_one(
@@ -28,24 +29,27 @@ def pick_one(
     By default the picker keeps its own state, and `value` is where it starts. With `on_pick`, the caller
     keeps it: the picker always shows `value`, and calls `on_pick(id)` before the page runs again.
     """
-    if on_pick or st.session_state.get(key) is None or st.session_state[key] not in vocab:
-        widgets.set_choice(key, value if value is not None and value in vocab else None)
+    value, state = value if value is not None and value in vocab else None, st.session_state
 
-    def draw(labels: dict[str, str], note: str, on_change: Callable[[], None]) -> None:
-        unset = st.session_state[key] is None or (value is None and not on_pick)
-        index = None if unset else 0
-        st.selectbox(
-            label + note, list(labels), index, key=key, on_change=on_change, **_display(labels, vocab)
-        )
+    def draw(options: _Options, on_change: Callable[[], None]) -> None:
+        current = value if on_pick or state.get(key) is None or state[key] not in vocab else state[key]
+        labels, note = options([] if current is None else [current])
+        if key not in state:
+            state[f"{key}.default"] = value  # kept, as another default would also rebuild the options
+        widgets.set_choice(key, current, labels, is_default=True)
+        ids, default = list(labels), state[f"{key}.default"]
+        index = None if value is None else ids.index(default) if default in labels else 0
+        st.selectbox(label + note, ids, index, key=key, on_change=on_change, **_display(labels, vocab))
 
     return _picker(vocab, key, suggested, draw, on_pick)
 
 
 def pick_many(label: str, vocab: Vocab, key: str, *, suggested: Sequence[str] = ()) -> list[str]:
     """Any number of ids, kept in `st.session_state[key]`."""
-    widgets.set_choice(key, [id_ for id_ in st.session_state.get(key, []) if id_ in vocab])
 
-    def draw(labels: dict[str, str], note: str, on_change: Callable[[], None]) -> None:
+    def draw(options: _Options, on_change: Callable[[], None]) -> None:
+        labels, note = options(current := [id_ for id_ in st.session_state.get(key, []) if id_ in vocab])
+        widgets.set_choice(key, current, labels, is_default=True)
         style: dict[str, Any] = _display(labels, vocab) | {"select_all": False, "wrap": True}
         st.multiselect(label + note, list(labels), key=key, on_change=on_change, **style)
 
@@ -63,7 +67,7 @@ def _picker(
     vocab: Vocab,
     key: str,
     suggested: Sequence[str],
-    draw: _Draw,
+    draw: Callable[[_Options, Callable[[], None]], None],
     on_pick: Callable[[str], None] | None = None,
 ) -> Any:
     """Draw the widget and return its value. A search redraws only the picker, and a choice the page."""
@@ -76,18 +80,15 @@ def _picker(
             st.rerun()
 
     def row() -> None:
-        value = st.session_state[key]
         with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-            draw(
-                *_options(vocab, key, [value] if isinstance(value, str) else value or [], suggested), changed
-            )
+            draw(partial(_options, vocab, key, suggested), changed)
 
     (frame.fragment(row) if searched else row)()
     return st.session_state[key]
 
 
 def _options(
-    vocab: Vocab, key: str, current: Sequence[str], suggested: Sequence[str]
+    vocab: Vocab, key: str, suggested: Sequence[str], current: Sequence[str]
 ) -> tuple[dict[str, str], str]:
     """The labels to offer, and a note on the matches. Draws the search box of a large vocabulary."""
     if len(vocab) <= LISTED_WHOLE:

@@ -130,7 +130,7 @@ def default_dataset() -> str | None:
 
 def _select(label: str, key: str, labels: dict[str, str], value: str | None, clears: Sequence[str]) -> None:
     state = f"pick.{key}"
-    widgets.set_choice(state, value if value in labels else None)
+    widgets.set_choice(state, value if value in labels else None, labels)
     st.selectbox(
         label,
         list(labels),

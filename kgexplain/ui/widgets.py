@@ -71,14 +71,18 @@ def intents_verdict(run: Run) -> None:
     verdict(run.last_audit().findings["intents"])
 
 
-def set_choice(key: str, value: object, label: object = None) -> None:
-    """Make the widget `key` show `value`, under `label`. Call it before the widget.
+def set_choice(key: str, value: Any, labels: Mapping[str, str], is_default: bool = False) -> None:
+    """Make the widget `key`, which is drawn next with these option `labels`, show an id, a list or None.
 
-    Nothing is set if it shows that already: setting a value makes the browser build all its options anew.
+    Setting a value makes the browser build all the options anew, so that is done only where it would
+    show something else. The browser knows its choice by the label.
     """
-    shown = value, label
-    if key not in st.session_state or (st.session_state[key], st.session_state.get(f"{key}.label")) != shown:
-        st.session_state[key], st.session_state[f"{key}.label"] = shown
+    state, chosen = st.session_state, value if isinstance(value, list) else [value]
+    before, state[f"{key}.labels"] = state.get(f"{key}.labels", labels), labels
+    if key not in state and is_default:
+        return
+    if key not in state or state[key] != value or any(before.get(id_) != labels.get(id_) for id_ in chosen):
+        state[key] = value
 
 
 def heading(title: str) -> None:

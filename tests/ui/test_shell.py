@@ -2,11 +2,13 @@
 
 import shutil
 
+import pandas as pd
 import pytest
 from driving import CHECKOUT
 
 import kgexplain
 from kgexplain.ui.navigation import PAGES
+from kgexplain.ui.pickers import LISTED_WHOLE
 
 
 @pytest.mark.parametrize("path", PAGES)
@@ -102,3 +104,22 @@ def test_read_only_offers_no_audit_and_home_names_what_is_broken(start_dashboard
     assert "demo-kgin-grounded" in view.text and "There is no run" in view.text
     view.go("Intents")
     assert "No model has been trained on 'demo' yet" in view.text
+
+
+@pytest.mark.parametrize("users", [40, LISTED_WHOLE + 1])
+def test_pickers_show_the_new_name_of_an_id_that_two_datasets_share(start_dashboard, users):
+    rows = pd.DataFrame([(user, (user + step) % users) for user in range(users) for step in range(3)])
+    rows = rows.set_axis(["user", "item"], axis=1)
+    for name in "first", "second":
+        items = pd.DataFrame({"item": range(users), "name": [f"{name} {item}" for item in range(users)]})
+        kgexplain.import_dataset(name, interactions=rows, items=items)
+        kgexplain.train(name, "popular", name)
+    view = start_dashboard().open("audiences", run="first")
+    before = view.picker("Item").input_value()
+    view.choose("Dataset", "second")
+    assert view.picker("Item").input_value() == before.replace("first", "second")
+    view.choose("Item", "second 17")
+    assert "second 17 is in" in view.text
+    view.page.go_back()
+    view.until(f"{before.replace('first', 'second')} is in")
+    assert view.picker("Item").input_value() == before.replace("first", "second")
