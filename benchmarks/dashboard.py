@@ -174,3 +174,7 @@ def _dashboard() -> Iterator[Any]:
         Dashboard(browser, server) as dashboard,
     ):
         yield dashboard
+        for child in psutil.Process(
+            server.process.pid
+        ).children():  # a baseline's fit would slow what follows
+            child.kill()

@@ -97,6 +97,9 @@ class Model(nn.Module):
     def reread_history(self) -> None:
         """Recompute what is derived from the training rows, keeping what was learned and chosen."""
 
+    def build_indexes(self) -> None:
+        """Do now what the first question would derive from the data alone. It runs beside `freeze`."""
+
     def freeze(self) -> None:
         """Compute, from the current weights, what `scores` needs."""
 

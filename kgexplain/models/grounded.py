@@ -1,5 +1,6 @@
 """Grounded KGIN, this project's extension: intents weight real paths, and those paths are the score."""
 
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -50,9 +51,15 @@ class GroundedKGIN(KGIN):
 
     def __init__(self, data: Dataset, config: GroundedConfig, rng: np.random.Generator | None) -> None:
         super().__init__(data, config, rng)
-        self.paths = PathTerm(self.graph)
         self.together = LikedTogether(dropout=1.0, damping=0.5)
         self.register_buffer("mixture", torch.tensor([1.0, 0.0, 0.0]))
+
+    @cached_property
+    def paths(self) -> PathTerm:
+        return PathTerm(self.graph)
+
+    def build_indexes(self) -> None:
+        _ = self.paths
 
     def _add_intents(self, rng: np.random.Generator | None) -> None:
         self.grounding = GroundedIntents()

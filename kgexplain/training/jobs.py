@@ -131,7 +131,9 @@ def control() -> Iterator[None]:
         raise KgexplainError(f"Could not write to {workspace.folder('jobs')}: {error.strerror}.") from error
 
 
-def start_command(*arguments: str, log: IO[bytes] | int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+def start_command(
+    *arguments: str, log: IO[bytes] | int = subprocess.DEVNULL, env: dict[str, str] | None = None
+) -> subprocess.Popen[bytes]:
     """`kgexplain ARGUMENTS` on this workspace, at the lowest priority."""
     # A group of its own spares it the terminal's Ctrl-C. A session of its own would too, but Linux
     # shares the processor evenly among sessions, whatever their priority.
@@ -140,7 +142,9 @@ def start_command(*arguments: str, log: IO[bytes] | int = subprocess.DEVNULL) ->
         stdin=subprocess.DEVNULL,
         stdout=log,
         stderr=log,
-        env=os.environ | {"KGEXPLAIN_HOME": str(workspace.home()), "OMP_WAIT_POLICY": "PASSIVE"},
+        env=os.environ
+        | {"KGEXPLAIN_HOME": str(workspace.home()), "OMP_WAIT_POLICY": "PASSIVE"}
+        | (env or {}),
         process_group=0,
     )
     psutil.Process(child.pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))

@@ -1,15 +1,14 @@
 """A trained model with its record, saved and loaded again with identical scores."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import safetensors.torch
 import torch
+from safetensors.torch import load_file
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.store import load_dataset
@@ -68,7 +67,7 @@ class TrainedRun:
     def load(cls, name: str, data: Dataset | None = None) -> Self:
         """Open a saved run against the exact data it was trained on. Pass `data` to share a loaded copy."""
         info = run_store.run_info(name)
-        with ThreadPoolExecutor(1) as pool:
+        with ThreadPoolExecutor(2) as pool:
             weights = pool.submit(run_store.checked_weights, info)  # checked while the model is built
             if data is None or data.fingerprint != info.fingerprint:
                 try:
@@ -76,11 +75,19 @@ class TrainedRun:
                 except NotFoundError as error:
                     raise run_store.unreadable(name, f"its dataset {info.dataset!r} is gone") from error
             try:
-                model, lists = _restored(info, data, weights.result)
+                if info.config["protocol"] == "ctr":
+                    data = replace(data, split=load_file(weights.result())["split"].numpy().copy())
+                model = model_type(info.model)(data, configure(info.model, info.config), None)
+                indexes = pool.submit(model.build_indexes)
+                state = load_file(weights.result())  # mapped, so all that is kept of it is copied
+                lists = state.pop("lists").numpy().copy()
+                state.pop("split", None)
+                model.restore(state)
             except (KgexplainError, KeyError, OSError, RuntimeError, safetensors.SafetensorError) as error:
                 weights.result()  # a damaged file is the likelier cause
                 raise run_store.unreadable(name, "its weights do not match its description") from error
-        model.freeze()
+            model.freeze()
+            indexes.result()
         return cls(info, model, lists)
 
     def save(self, overwrite: bool = False) -> Self:
@@ -100,15 +107,3 @@ class TrainedRun:
             return self.metrics
         protocol = PROTOCOLS[self.model.config.protocol](self.data, self.info.seed)
         return protocol.report(self.model, top_lists(self.model)) | self.model.extra_metrics()
-
-
-def _restored(info: RunInfo, data: Dataset, file: Callable[[], Path]) -> tuple[Model, np.ndarray]:
-    """The model and its lists. The weights are read last, into memory that building the model has freed."""
-    if info.config["protocol"] == "ctr":
-        data = replace(data, split=safetensors.torch.load_file(file())["split"].numpy().copy())
-    model = model_type(info.model)(data, configure(info.model, info.config), None)
-    state = safetensors.torch.load_file(file())  # mapped, so all that is kept of it is copied
-    lists = state.pop("lists").numpy().copy()
-    state.pop("split", None)
-    model.restore(state)
-    return model, lists

@@ -33,7 +33,7 @@ def render() -> None:
     runs = [cache.run(name) for name in names]
     check_comparable(runs)
     with st.container():
-        comparison = _comparison(runs, with_ease=not baselines.being_fitted(runs))
+        comparison = _comparison(runs, with_baselines=not baselines.being_fitted(runs))
     views = {
         "Accuracy": overall.accuracy,
         "By user and item": overall.groups,
@@ -56,13 +56,13 @@ def ahead(run: Run) -> Iterator[Step]:
         return
     yield from (partial(cache.run, name) for name in names)
     runs = [cache.run(name) for name in names]
-    yield (comparison := partial(_comparison, runs, with_ease=not baselines.is_slow(runs[0])))
+    yield (comparison := partial(_comparison, runs, with_baselines=not baselines.is_slow(runs[0])))
     yield from overall.ahead(comparison())
 
 
 @cache.derived(entries=4, spinner="Preparing the baselines, once for each dataset")
-def _comparison(runs: list[Run], with_ease: bool) -> Comparison:
-    return compare(*runs, baselines=BASELINES if with_ease else ("popular",))
+def _comparison(runs: list[Run], with_baselines: bool) -> Comparison:
+    return compare(*runs, baselines=BASELINES if with_baselines else ())
 
 
 def _choose_runs(infos: list[RunInfo]) -> list[str]:

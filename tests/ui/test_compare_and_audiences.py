@@ -146,8 +146,8 @@ def test_a_slow_baseline_joins_the_page_when_another_process_has_fitted_it(start
     for model in "mkr", "kgin":
         kgexplain.train("wide", model, model, {"epochs": 1, "dim": 4})
     view = start_dashboard().open("compare")
-    assert "is being fitted" in view.text and "ease (baseline)" not in view.text
+    assert "are being fitted" in view.text and "ease (baseline)" not in view.text
     view.tab("Beyond accuracy")
-    view.page.get_by_text("is being fitted").wait_for(state="detached")
+    view.page.get_by_text("are being fitted").wait_for(state="detached")
     until(lambda: "ease (baseline)" in view.cells)
     assert "Popularity bias" in view.text
