@@ -3,8 +3,8 @@
 from kgexplain.api import Run, train
 from kgexplain.data.store import load_dataset
 from kgexplain.errors import KgexplainError
+from kgexplain.models.jit import one_thread
 from kgexplain.training.studies.store import load_study
-from kgexplain.training.studies.trial import one_thread
 
 
 def keep_best(study: str, name: str, replace: bool = False) -> Run:

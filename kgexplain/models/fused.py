@@ -53,9 +53,9 @@ class Rows:
             relation_grads if inputs is None else _array(inputs),  # without rows
             relation_grads,
         )
-        return out, None if inputs is None else torch.from_numpy(
-            relation_grads.reshape(PARTS, -1, dim).sum(0)
-        )
+        if inputs is None:
+            return out, None
+        return out, torch.from_numpy(relation_grads.reshape(PARTS, -1, dim).sum(0))
 
 
 class Edges:
@@ -161,8 +161,7 @@ class _PairDots(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        grads = [side.new_zeros(2 * len(side), side.shape[1]) for side in ctx.saved_tensors]
-        kernels.pair_dots_backward(
-            _array(grad), *map(_array, ctx.saved_tensors), *ctx.pairs, *map(_array, grads)
-        )
-        return *(torch.add(*halves.chunk(2)) for halves in grads), None, None
+        left, right = ctx.saved_tensors
+        grads = left.new_zeros(left.shape), right.new_zeros(2 * len(right), right.shape[1])
+        kernels.pair_dots_backward(*map(_array, (grad, left, right)), *ctx.pairs, *map(_array, grads))
+        return grads[0], torch.add(*grads[1].chunk(2)), None, None

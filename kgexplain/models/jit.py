@@ -1,13 +1,14 @@
 """How numba kernels are compiled and called."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any
 
 import numba
 import numpy as np
-import torch  # noqa: F401  (loaded first, so that numba shares its OpenMP threads)
+import torch  # loaded before any kernel, so that numba shares its OpenMP threads
 
 # Work is cut into a fixed number of parts, so that sums do not depend on the number of threads.
 PARTS = 16
@@ -46,6 +47,19 @@ def kernel(signature: str, parallel: bool = True) -> Callable[[Callable[..., Any
         return call
 
     return compile_
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """PyTorch's sums depend on the number of threads in their last digits; within this they do not."""
+    before = torch.get_num_threads(), numba.get_num_threads()
+    torch.set_num_threads(1)
+    numba.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before[0])
+        numba.set_num_threads(before[1])
 
 
 @numba.njit

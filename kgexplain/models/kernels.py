@@ -144,15 +144,14 @@ def pair_dots_backward(
     left_grad: np.ndarray,
     right_grad: np.ndarray,
 ) -> None:
-    """Each half of the rows adds into its own half of both gradients, so no two threads write one row."""
+    """Two threads share out the left rows, evenly if `rows` is sorted. Each has its half of `right_grad`."""
     for half in prange(2):
-        for b in range(len(rows) * half // 2, len(rows) * (half + 1) // 2):
-            for k in range(0, left.shape[1], WIDTH):
-                u = rows[b] + half * len(left)
-                own, own_grad = load(left, rows[b], k), load(left_grad, u, k)
-                for c in range(columns.shape[1]):
-                    i, weight = columns[b, c], filled(grad[b, c])
-                    own_grad = own_grad + weight * load(right, i, k)
-                    i += half * len(right)
-                    store(right_grad, i, k, load(right_grad, i, k) + weight * own)
-                store(left_grad, u, k, own_grad)
+        for b in range(len(rows)):
+            if (rows[b] >= rows[len(rows) // 2]) == half:
+                for k in range(0, left.shape[1], WIDTH):
+                    own, own_grad = load(left, rows[b], k), load(left_grad, rows[b], k)
+                    for c in range(columns.shape[1]):
+                        weight, i = filled(grad[b, c]), columns[b, c] + np.int64(half) * len(right)
+                        own_grad = own_grad + weight * load(right, columns[b, c], k)
+                        store(right_grad, i, k, load(right_grad, i, k) + weight * own)
+                    store(left_grad, rows[b], k, own_grad)

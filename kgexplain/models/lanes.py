@@ -69,9 +69,8 @@ def filled(typing: Any, value: Any) -> Any:
 @_operation
 def total(typing: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(
-            builder, f"vector.reduce.fadd.v{WIDTH}f32", _FLOAT, _FLOAT(-0.0), *arguments, fastmath=["reassoc"]
-        )
+        name = f"vector.reduce.fadd.v{WIDTH}f32"
+        return _call(builder, name, _FLOAT, _FLOAT(-0.0), *arguments, fastmath=["reassoc"])
 
     return types.float32(values), emit
 

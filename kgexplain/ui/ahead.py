@@ -14,6 +14,7 @@ from kgexplain.ui import frame, navigation, url, warm_up
 Step = Callable[[], object]
 
 _PAUSE = 0.6  # seconds without a click before each step
+_FIRST = "explain", "compare"  # the next click, and the longest wait
 _one_at_a_time = threading.Lock()
 _latest: list[str] = []  # the digest of the run that is being prepared for, or was last
 
@@ -47,7 +48,7 @@ def _prepare(name: str, digest: str) -> None:
 
     with _one_at_a_time:
         for step in _steps(name):
-            while (left := _PAUSE - frame.seconds_idle()) > 0:
+            while _latest == [digest] and (left := _PAUSE - frame.seconds_idle()) > 0:
                 time.sleep(left)
             if _latest != [digest]:
                 return
@@ -59,9 +60,7 @@ def _steps(name: str) -> Iterator[Step]:
     from kgexplain.ui import cache
 
     yield cache.datasets
-    for path in sorted(
-        navigation.PAGES, key=lambda path: path not in ("explain", "compare")
-    ):  # the longest waits
+    for path in dict.fromkeys([*_FIRST, *navigation.PAGES]):
         if steps := getattr(warm_up.page_module(path), "ahead", None):
             with suppress(KgexplainError):
                 yield from steps(cache.run(name))

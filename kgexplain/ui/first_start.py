@@ -76,8 +76,8 @@ def fill_workspace(report: Callable[[float, str], None]) -> None:
     """Add whatever is missing of the demo and its runs. Safe beside another process that does the same."""
     from kgexplain import api
     from kgexplain.data import demo, store
+    from kgexplain.models.jit import one_thread
     from kgexplain.training import run_store
-    from kgexplain.training.studies.trial import one_thread
 
     marker = _unfinished()
     try:

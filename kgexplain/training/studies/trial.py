@@ -1,20 +1,17 @@
 """One trial, as a worker runs it. It needs the dataset in memory, and no files."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property
 
-import numba
 import numpy as np
-import torch
 from scipy.sparse import csr_array
 
 from kgexplain.data.dataset import TRAIN, Dataset
 from kgexplain.data.variants import thin_graph, thin_training
 from kgexplain.errors import TrainingError
 from kgexplain.models.independence import distance_loss
+from kgexplain.models.jit import one_thread
 from kgexplain.models.kgin import KGIN
 from kgexplain.training.checkpoint import Epoch
 from kgexplain.training.studies.graph_task import fit_graph_task
@@ -49,19 +46,6 @@ def run_trial(data: Dataset, task: tuple[Trial, float]) -> Outcome | None:
     except TrainingError as error:
         return Outcome(time.perf_counter() - started, error=str(error))
     return Outcome(time.perf_counter() - started, validation, metrics, epochs)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """PyTorch's sums depend on the number of threads in their last digits; a trial's result must not."""
-    before = torch.get_num_threads(), numba.get_num_threads()
-    torch.set_num_threads(1)
-    numba.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before[0])
-        numba.set_num_threads(before[1])
 
 
 def _metrics(result: Fit) -> dict[str, float]:
