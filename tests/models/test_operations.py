@@ -128,7 +128,7 @@ def test_negatives_are_uniform_and_survive_a_user_with_every_item():
     assert not items[3000:].any()
 
 
-@pytest.mark.parametrize("users", [1, 45])
+@pytest.mark.parametrize("users", [1, 45, 70])
 def test_path_scores_are_the_same_through_hubs_and_other_slots(users):
     rng = np.random.default_rng(users)
     history = rng.random((users, 300)) < 0.05
