@@ -19,6 +19,10 @@ from kgexplain.models.jit import PARTS
 
 _MASK_POOL = 4096
 
+# Once it has freed a block this large, glibc reuses smaller ones (see M_MMAP_THRESHOLD in mallopt(3)).
+# Until then each step's tensors are mapped and zeroed afresh, which can take as long as the step.
+np.empty(31 * 2**20, np.uint8)
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
