@@ -4,10 +4,19 @@ Indexes are cast to unsigned, which spares numba's check for negative ones in th
 """
 
 import numpy as np
-from numba import prange, uint32
+from numba import njit, prange, uint32
 
 from kgexplain.models.jit import PARTS, kernel, rows_of_part, scramble
-from kgexplain.models.lanes import WIDTH, filled, load, store, total
+from kgexplain.models.lanes import WIDTH, filled, load, prefetch, store, total
+
+_AHEAD = 8  # edges
+
+
+@njit(inline="always")
+def _expect(matrix: np.ndarray, row: int, column: int) -> None:
+    """Fetch the cache lines of a coming `load`."""
+    for line in range(0, WIDTH, 16):
+        prefetch(matrix, row * matrix.shape[1] + column + line)
 
 
 @kernel("n1, n1, n1, n1, f2, f2, f2, f2, f2")
@@ -38,6 +47,7 @@ def relational_sum(
                     while edge < end and relation[uint32(edge)] == r:
                         v = neighbour[uint32(edge)]
                         edge += 1
+                        _expect(vectors, neighbour[min(edge + _AHEAD, len(neighbour) - 1)], k)
                         if v < len(vectors):
                             alike = alike + load(vectors, v, k)
                     sums = sums + load(relations, r, k) * alike
@@ -152,6 +162,9 @@ def pair_dots_backward(
                     own, own_grad = load(left, rows[b], k), load(left_grad, rows[b], k)
                     for c in range(columns.shape[1]):
                         weight, i = filled(grad[b, c]), columns[b, c] + np.int64(half) * len(right)
+                        soon = columns[min(b + 1, len(rows) - 1), c]
+                        _expect(right, soon, k)
+                        _expect(right_grad, soon + np.int64(half) * len(right), k)
                         own_grad = own_grad + weight * load(right, columns[b, c], k)
                         store(right_grad, i, k, load(right_grad, i, k) + weight * own)
                     store(left_grad, rows[b], k, own_grad)
