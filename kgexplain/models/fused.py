@@ -109,7 +109,7 @@ def rescale(
         mask = (rng.random(_MASK_POOL + sums.shape[1]) >= dropout) * np.float32(1 / (1 - dropout))
         offsets = rng.integers(_MASK_POOL, size=len(sums), dtype=np.int32)
     scale = 1 / np.maximum(degree.numpy(), 1, dtype=np.float32)
-    return _Rescale.apply(sums, (mask, offsets, normalise, scale)), torch.from_numpy(scale)
+    return _Rescale.apply(sums, (mask[None], offsets, normalise, scale)), torch.from_numpy(scale)
 
 
 def pair_dots(left: Tensor, right: Tensor, rows: np.ndarray, columns: np.ndarray) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit, prange, uint32
 
 from kgexplain.models.jit import PARTS, kernel, rows_of_part, scramble
-from kgexplain.models.lanes import WIDTH, filled, load, prefetch, store, total
+from kgexplain.models.lanes import WIDTH, add, filled, load, multiply, multiply_add, prefetch, store, total
 
 _AHEAD = 8  # edges
 
@@ -49,11 +49,11 @@ def relational_sum(
                         edge += 1
                         _expect(vectors, neighbour[min(edge + _AHEAD, len(neighbour) - 1)], k)
                         if v < len(vectors):
-                            alike = alike + load(vectors, v, k)
-                    sums = sums + load(relations, r, k) * alike
+                            alike = add(alike, load(vectors, v, k))
+                    sums = multiply_add(load(relations, r, k), alike, sums)
                     if len(inputs):
                         so_far = load(relation_grads, block + r, k)
-                        store(relation_grads, block + r, k, so_far + load(inputs, row, k) * alike)
+                        store(relation_grads, block + r, k, multiply_add(load(inputs, row, k), alike, so_far))
                 store(out, row, k, sums)
 
 
@@ -87,7 +87,7 @@ def drop_edges(
             ends[row] = kept
 
 
-@kernel("f2, f1, n1, b1, f1, f2")
+@kernel("f2, f2, n1, b1, f1, f2")
 def rescale_rows(
     sums: np.ndarray,
     mask: np.ndarray,
@@ -96,21 +96,20 @@ def rescale_rows(
     scale: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """out[i] = scale[i] · sums[i] ⊙ mask[offsets[i]:]; with `normalise`, scale is set for unit length."""
+    """out[i] = scale[i] · sums[i] ⊙ mask[0, offsets[i]:]; with `normalise`, scale is set for unit length."""
     for i in prange(len(sums)):
-        row_mask = mask[offsets[i] :]
-        squares = np.float32(0)
-        for k in range(sums.shape[1]):
-            out[i, k] = sums[i, k] * row_mask[k]
-            squares += out[i, k] * out[i, k]
+        squares = filled(0)
+        for k in range(0, sums.shape[1], WIDTH):
+            kept = multiply(load(sums, i, k), load(mask, 0, offsets[i] + k))
+            squares = multiply_add(kept, kept, squares)
+            store(out, i, k, kept)
         if normalise:
-            scale[i] = 1 / np.sqrt(squares) if squares > 1e-24 else 0
-        factor = scale[i]
-        for k in range(sums.shape[1]):
-            out[i, k] *= factor
+            scale[i] = 1 / np.sqrt(total(squares)) if total(squares) > 1e-24 else 0
+        for k in range(0, sums.shape[1], WIDTH):
+            store(out, i, k, multiply(load(out, i, k), filled(scale[i])))
 
 
-@kernel("f2, f2, f1, n1, b1, f1, f2")
+@kernel("f2, f2, f2, n1, b1, f1, f2")
 def rescale_rows_backward(
     grad: np.ndarray,
     out: np.ndarray,
@@ -121,13 +120,14 @@ def rescale_rows_backward(
     sums_grad: np.ndarray,
 ) -> None:
     for i in prange(len(grad)):
-        row_mask, factor = mask[offsets[i] :], scale[i]
-        along = np.float32(0)
-        if normalise:
-            for k in range(grad.shape[1]):
-                along += grad[i, k] * out[i, k]
-        for k in range(grad.shape[1]):
-            sums_grad[i, k] = (grad[i, k] - along * out[i, k]) * factor * row_mask[k]
+        products = filled(0)
+        for k in range(0, grad.shape[1] if normalise else 0, WIDTH):
+            products = multiply_add(load(grad, i, k), load(out, i, k), products)
+        for k in range(0, grad.shape[1], WIDTH):
+            across = multiply_add(filled(-total(products)), load(out, i, k), load(grad, i, k))
+            store(
+                sums_grad, i, k, multiply(multiply(across, filled(scale[i])), load(mask, 0, offsets[i] + k))
+            )
 
 
 @kernel("f2, f2, n1, n2, f2")
@@ -141,7 +141,7 @@ def pair_dots(
         for k in range(0, left.shape[1], WIDTH):
             own = load(left, rows[b], k)
             for c in range(columns.shape[1]):
-                out[b, c] += total(own * load(right, columns[b, c], k))
+                out[b, c] += total(multiply(own, load(right, columns[b, c], k)))
 
 
 @kernel("f2, f2, f2, n1, n2, f2, f2")
@@ -165,6 +165,6 @@ def pair_dots_backward(
                         soon = columns[min(b + 1, len(rows) - 1), c]
                         _expect(right, soon, k)
                         _expect(right_grad, soon + np.int64(half) * len(right), k)
-                        own_grad = own_grad + weight * load(right, columns[b, c], k)
-                        store(right_grad, i, k, load(right_grad, i, k) + weight * own)
+                        own_grad = multiply_add(weight, load(right, columns[b, c], k), own_grad)
+                        store(right_grad, i, k, multiply_add(weight, own, load(right_grad, i, k)))
                     store(left_grad, rows[b], k, own_grad)

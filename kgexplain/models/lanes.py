@@ -4,20 +4,21 @@ A plain loop over a vector of unknown length adds into memory, and checks for ov
 walk a row in steps of WIDTH; past its end, `load` gives zeros and `store` writes nothing.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, models, register_model
 
 WIDTH = 64
 
 _I32, _FLOAT = ir.IntType(32), ir.FloatType()
 _VECTOR = ir.VectorType(_FLOAT, WIDTH)
 _ZEROS = ir.Constant(_VECTOR, None)
+# Any flag keeps numba from adding its own, under which a new and a cached kernel may round differently.
+_AS_WRITTEN = ["nsz"]
 _operation: Callable[..., Callable[..., Any]] = intrinsic  # callers leave out the first argument
 
 
@@ -67,10 +68,35 @@ def filled(typing: Any, value: Any) -> Any:
 
 
 @_operation
+def add(typing: Any, left: Any, right: Any) -> Any:
+    return left(left, right), lambda context, builder, signature, both: builder.fadd(*both, flags=_AS_WRITTEN)
+
+
+@_operation
+def multiply(typing: Any, left: Any, right: Any) -> Any:
+    return left(left, right), lambda context, builder, signature, both: builder.fmul(*both, flags=_AS_WRITTEN)
+
+
+@_operation
+def multiply_add(typing: Any, left: Any, right: Any, onto: Any) -> Any:
+    """left · right + onto."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, f"fmuladd.v{WIDTH}f32", _VECTOR, *arguments, fastmath=_AS_WRITTEN)
+
+    return onto(left, right, onto), emit
+
+
+@_operation
 def total(typing: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        name = f"vector.reduce.fadd.v{WIDTH}f32"
-        return _call(builder, name, _FLOAT, _FLOAT(-0.0), *arguments, fastmath=["reassoc"])
+        (sums,) = arguments
+        while half := sums.type.count // 2:
+            picks = (ir.VectorType(_I32, half)(list(range(first, first + half))) for first in (0, half))
+            sums = builder.fadd(
+                *(builder.shuffle_vector(sums, sums, pick) for pick in picks), flags=_AS_WRITTEN
+            )
+        return builder.extract_element(sums, _I32(0))
 
     return types.float32(values), emit
 
@@ -94,17 +120,6 @@ def prefetch(typing: Any, vector: Any, place: Any) -> Any:
         _call(builder, "prefetch.p0", ir.VoidType(), as_bytes, _I32(0), _I32(3), _I32(1))
 
     return types.void(vector, types.intp), emit
-
-
-def _define(symbol: Callable[..., Any], instruction: str) -> None:
-    type_callable(symbol)(lambda context: lambda left, right: left if left == right == Lanes() else None)
-    lower_builtin(symbol, Lanes, Lanes)(
-        lambda context, builder, signature, both: getattr(builder, instruction)(*both, flags=["contract"])
-    )
-
-
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
 
 
 def _locate(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:

@@ -6,7 +6,7 @@ from numba import prange, uint32
 from scipy.sparse import csr_array
 
 from kgexplain.models.jit import PARTS, kernel
-from kgexplain.models.lanes import WIDTH, filled, load, prefetch, store
+from kgexplain.models.lanes import WIDTH, filled, load, multiply_add, prefetch, store
 from kgexplain.models.sparse import arrays
 
 _MOST_HUBS, _SMALLEST_HUB = 4000, 16
@@ -94,7 +94,7 @@ def _spread(
             for place in range(count):
                 sums = filled(0)
                 for entry in range(uint32(starts[first + place]), uint32(starts[first + place + 1])):
-                    sums = sums + filled(target[entry]) * load(by_hub, hubs[entry], 0)
+                    sums = multiply_add(filled(target[entry]), load(by_hub, hubs[entry], 0), sums)
                 store(tiles, base + place, 0, sums)
             for user in range(len(out)):
                 for place in range(count):

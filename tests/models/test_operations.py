@@ -71,8 +71,9 @@ def test_edge_dropout_keeps_the_stated_share(ops):
 @both
 @pytest.mark.parametrize("normalise", [False, True])
 @pytest.mark.parametrize("dropout", [0, 0.3])
-def test_rescale(ops, normalise, dropout):
-    sums, degree = randn(4, 8), torch.tensor([1, 2, 4, 0])
+@pytest.mark.parametrize("dim", [8, WIDTH + 3])
+def test_rescale(ops, normalise, dropout, dim):
+    sums, degree = randn(4, dim), torch.tensor([1, 2, 4, 0])
 
     def rescaled(x):
         return ops.rescale(x, degree, normalise, dropout, np.random.default_rng(0))[0]

@@ -108,3 +108,13 @@ def test_borrowed_validation_rows_come_back(small):
     assert result.model.data is data
     same = fit(data, "ease", {"l2": float(result.model.together.penalty)}).model
     assert (same.together.matrix != result.model.together.matrix).nnz == 0
+
+
+def test_newly_compiled_and_cached_kernels_train_the_same_weights(small_tables, tmp_path):
+    kgexplain.import_dataset("small", **small_tables)
+    script = """import kgexplain
+for model in "kgin-grounded", "mkr":
+    print(kgexplain.train("small", model, model, {"epochs": 2}, replace=True).info.digest)"""
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    new, cached = (subprocess.check_output([sys.executable, "-c", script], env=env).split() for _ in range(2))
+    assert len(new) == 2 and new == cached
