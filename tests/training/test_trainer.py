@@ -1,9 +1,13 @@
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
+import kgexplain
 from kgexplain.data.dataset import TRAIN, VALID
 from kgexplain.data.variants import borrow_validation
 from kgexplain.errors import KgexplainError, TrainingError
