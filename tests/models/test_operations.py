@@ -32,10 +32,9 @@ def gradcheck(function, *inputs):
     return torch.autograd.gradcheck(function, inputs, eps=1e-2, atol=2e-3, rtol=1e-2, nondet_tol=1e-6)
 
 
-def assert_same_with_gradients(found, expected, *inputs):
+def assert_same_gradients(found, expected, *inputs):
     weights = randn(*expected.shape, seed=2)
-    both_ways = ((out, *torch.autograd.grad(out, inputs, weights)) for out in (found, expected))
-    torch.testing.assert_close(*both_ways, atol=1e-4, rtol=1e-5)
+    torch.testing.assert_close(*(torch.autograd.grad(out, inputs, weights) for out in (found, expected)))
 
 
 @both
@@ -51,7 +50,10 @@ def test_relational_sum(graph, ops, rows, dim, monkeypatch):
     expected = torch.zeros(graph.n_nodes, dim)
     for source, relation, target in zip(graph.source, graph.relation, graph.target, strict=True):
         expected[source] += relations[relation] * vectors[target]
-    assert_same_with_gradients(edges.sum(vectors, relations, rows), expected[:rows], vectors, relations)
+    torch.testing.assert_close(edges.sum(vectors, relations, rows), expected[:rows])
+    assert_same_gradients(edges.sum(vectors, relations, rows), expected[:rows], vectors, relations)
+    if dim < WIDTH:  # finite differences take a pass for each input value
+        assert gradcheck(lambda x, r: edges.sum(x, r, rows), vectors, relations)
 
 
 @both
@@ -90,7 +92,9 @@ def test_pair_dots(ops, dim):
     left, right = randn(3, dim), randn(4, dim, seed=1)
     rows, columns = np.array([0, 0, 2], np.int32), np.array([[1, 1], [3, 0], [1, 2]], np.int32)
     expected = (left @ right.T)[rows[:, None], columns]
-    assert_same_with_gradients(ops.pair_dots(left, right, rows, columns), expected, left, right)
+    torch.testing.assert_close(ops.pair_dots(left, right, rows, columns), expected)
+    assert_same_gradients(ops.pair_dots(left, right, rows, columns), expected, left, right)
+    assert gradcheck(lambda a, b: ops.pair_dots(a, b, rows, columns), left, right)
 
 
 @pytest.mark.parametrize("density", [0.2, 1.0])
