@@ -52,7 +52,7 @@ def render() -> None:
 
 
 def _example() -> None:
-    if (info := selection.likely_run()) is None:
+    if (info := selection.default_run()) is None:
         st.markdown("No model has been trained yet.")
         navigation.link("train", "Train one")
         return

@@ -12,9 +12,8 @@ _FIRST_PAGE = "Selectbox Checkbox TextInput ButtonGroup Radio DownloadButton Bid
 _OTHER_PAGES = "DataFrame PlotlyChart Multiselect Button PageLink NumberInput Metric Spinner"
 
 _AT_ONCE = """
-window.kgLibrary ??= Promise.withResolvers();
-window.kgScript ??= document.head.appendChild(Object.assign(document.createElement("script"),
-  { src: %s, onload: kgLibrary.resolve, onerror: kgLibrary.reject }));
+window.kgFetch ??= document.head.appendChild(Object.assign(document.createElement("link"),
+  { rel: "preload", as: "script", href: %s }));
 for (const chunk of %s) import(chunk).catch(() => {});"""
 _WHEN_IDLE = """
 window.kgPreload ??= setTimeout(async () => {
@@ -26,8 +25,8 @@ window.kgPreload ??= setTimeout(async () => {
 
 
 def first_page() -> None:
-    """For while the server prepares the page. graph.js draws with the library that this loads."""
-    _run(_AT_ONCE % (json.dumps(_address(library.NAME)), _chunks(_FIRST_PAGE)))
+    """For while the server prepares the page."""
+    _run(_AT_ONCE % (json.dumps(address(library.NAME)), _chunks(_FIRST_PAGE)))
 
 
 def other_pages() -> None:
@@ -39,7 +38,8 @@ def _run(script: str) -> None:
     st.html(f"<span data-preload></span><script>{script}</script>", unsafe_allow_javascript=True)
 
 
-def _address(*parts: str) -> str:
+def address(*parts: str) -> str:
+    """The path of something that the server serves."""
     return "/" + "/".join(filter(None, [st.get_option("server.baseUrlPath").strip("/"), *parts]))
 
 
@@ -47,4 +47,4 @@ def _address(*parts: str) -> str:
 def _chunks(names: str) -> str:
     folder = Path(st.__file__).parent / "static" / "static" / "js"
     files = [file.name for name in names.split() for file in folder.glob(f"{name}.*.js")]
-    return json.dumps([_address("static", "js", file) for file in files])
+    return json.dumps([address("static", "js", file) for file in files])

@@ -111,10 +111,14 @@ def runs_of(dataset: str) -> list[RunInfo]:
     return sorted(runs, key=lambda info: (info.fingerprint not in current, order.get(info.model, len(order))))
 
 
+def default_run() -> RunInfo | None:
+    """The first run of the URL's dataset, else of the one last trained on."""
+    return next(iter(runs_of(url.get("dataset") or "") or runs_of(default_dataset() or "")), None)
+
+
 def likely_run() -> RunInfo | None:
     """The run that the next page will open on."""
-    named = [info for info in cache.runs() if info.name == url.get("run")]
-    return next(iter(named or runs_of(url.get("dataset") or "") or runs_of(default_dataset() or "")), None)
+    return next((info for info in cache.runs() if info.name == url.get("run")), None) or default_run()
 
 
 def run_label(info: RunInfo) -> str:

@@ -153,3 +153,13 @@ def test_intents_and_trust_show_each_verdict_beside_its_evidence(dashboard, run)
     assert "Deletion: history items removed" in view.text
     view.tab("Planted motives")
     assert "Motives found" in view.text and "music by" in view.text
+
+
+def test_a_graph_whose_library_failed_to_load_is_drawn_on_the_next_click(dashboard):
+    view = dashboard.open("trust")
+    view.page.route("**/vis-network.min.js", lambda route: route.abort())
+    view.page.goto(view.page.url.replace("/trust", "/explain"))
+    assert "The graph could not be loaded" in view.wait().text
+    view.page.unroute("**/vis-network.min.js")
+    view.tab("Whole list")
+    assert view.graph_names

@@ -41,6 +41,8 @@ def test_the_choice_follows_the_visitor_between_pages(dashboard):
     view.go("Explain")
     assert view.query == {"dataset": "demo", "run": "demo-kgin", "user": "Viewer 012"}
     assert "for Viewer 012." in view.text
+    view.go("Home")
+    assert "An example from the run demo-kgin-grounded" in view.text
 
 
 @pytest.mark.parametrize("key", ["dataset", "run", "user", "item"])
