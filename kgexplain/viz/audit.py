@@ -45,7 +45,7 @@ def intent_gain(evidence: Evidence) -> str:
 
 
 def seed_agreement(evidence: Evidence) -> str:
-    chance = dict.fromkeys(("mean", "low", "high"), evidence["chance"])
+    chance = {"mean": evidence["chance"]}  # it has no interval
     rows = [("Under other seeds", evidence["agreement"], palette.BLUE), ("By chance", chance, palette.GREY)]
     return _intervals(rows, "Users who keep their leading relation", shares=True)
 
