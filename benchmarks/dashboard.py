@@ -174,7 +174,6 @@ def _dashboard() -> Iterator[Any]:
         Dashboard(browser, server) as dashboard,
     ):
         yield dashboard
-        for child in psutil.Process(
-            server.process.pid
-        ).children():  # a baseline's fit would slow what follows
+        # A baseline's fit would slow what follows.
+        for child in psutil.Process(server.process.pid).children():
             child.kill()

@@ -66,12 +66,7 @@ def load_dataset(name: str, fingerprint: str | None = None) -> "Dataset":
             return np.require(cells, requirements=("C", "W"))
 
         def matrix(table: str) -> np.ndarray:
-            rows = np.empty(
-                (scalar(con, f"SELECT count(*) FROM {table}"), len(schema.TABLES[table])), np.int32
-            )
-            for place, cell in enumerate(schema.TABLES[table]):
-                rows[:, place] = array(table, cell)
-            return rows
+            return np.column_stack([array(table, cell) for cell in schema.TABLES[table]])
 
         def vocab(kind: str, table: str) -> Vocab:
             return Vocab(kind, array(table, "id"), array(table, "name"))

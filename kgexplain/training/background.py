@@ -47,10 +47,7 @@ def start_keeping(study: str, name: str) -> Job:
 def free_run_name(stem: str) -> str:
     """`stem` or a numbered form of it that no run has, and no unfinished job is going to take."""
     promised = {job.name for job in list_jobs() if job.makes == "run" and job.state != "done"}
-    taken = promised | set(run_store.run_names())
-    return next(
-        name for n in range(1, len(taken) + 2) if (name := f"{stem}-{n}" if n > 1 else stem) not in taken
-    )
+    return run_store.free_name(stem, promised)
 
 
 def _check_free(name: str) -> None:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import uuid
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -128,9 +129,9 @@ def check_free(name: str, overwrite: bool = False) -> None:
         raise KgexplainError(f"There is a run {name!r} already. Choose another name, or pass --replace.")
 
 
-def free_name(stem: str) -> str:
-    """`stem`, or else `stem-2`, `stem-3` and so on."""
-    taken = set(run_names())
+def free_name(stem: str, promised: Iterable[str] = ()) -> str:
+    """`stem`, or else `stem-2`, `stem-3` and so on: the first that is neither a run nor `promised`."""
+    taken = {*run_names(), *promised}
     return next(
         name for n in range(1, len(taken) + 2) if (name := f"{stem}-{n}" if n > 1 else stem) not in taken
     )

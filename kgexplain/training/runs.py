@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 import numpy as np
-import safetensors.torch
 import torch
-from safetensors.torch import load_file
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.store import load_dataset
@@ -83,7 +83,7 @@ class TrainedRun:
                 lists = state.pop("lists").numpy().copy()
                 state.pop("split", None)
                 model.restore(state)
-            except (KgexplainError, KeyError, OSError, RuntimeError, safetensors.SafetensorError) as error:
+            except (KgexplainError, KeyError, OSError, RuntimeError, SafetensorError) as error:
                 weights.result()  # a damaged file is the likelier cause
                 raise run_store.unreadable(name, "its weights do not match its description") from error
             model.freeze()
@@ -96,7 +96,7 @@ class TrainedRun:
         tensors["lists"] = torch.from_numpy(self.lists)
         if self.model.config.protocol == "ctr":
             tensors["split"] = torch.from_numpy(self.data.split)
-        return replace(self, info=run_store.write_run(self.info, safetensors.torch.save(tensors), overwrite))
+        return replace(self, info=run_store.write_run(self.info, save(tensors), overwrite))
 
     def evaluate(self) -> dict[str, float]:
         """Measure the run again on its held-out rows.

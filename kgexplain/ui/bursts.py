@@ -1,7 +1,7 @@
 """Send a page's updates to the browser in one burst.
 
 Streamlit sends each element as it is made, and the browser renders the whole page again for every group that
-arrives. Holding them until the page is finished leaves one render in place of three or four.
+arrives. Holding them until the page is finished saves one or two of those renders.
 """
 
 import asyncio
