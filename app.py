@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from kgexplain.ui import server, shell, warm_up
+from kgexplain.ui.runtime import server, shell, warm_up
 
 if __name__ == "__main__":  # Streamlit runs this file for each view of a page
     shell.main()

@@ -85,7 +85,7 @@ def _click_aucs(name: str) -> list[float]:
 def _explanation_figures(name: str) -> dict[str, float]:
     """On one random top-10 item of each of 300 random users."""
     from kgexplain import load_run
-    from kgexplain.explain.audit import cheap_checks
+    from kgexplain.audit import cheap_checks
 
     run, rng = load_run(name), np.random.default_rng(0)
     checks = cheap_checks(run.model, run.model, cases=300)
@@ -110,7 +110,7 @@ def _explanation_figures(name: str) -> dict[str, float]:
 
 def _simulate(shape: str) -> tuple[float, str, str]:
     from kgexplain import build_demo, import_dataset, load_dataset, train
-    from kgexplain.data.simulate import random_facts, simulate_users
+    from kgexplain.data.sources.simulate import random_facts, simulate_users
     from kgexplain.data.variants import shuffle_graph
 
     if shape == "demo":

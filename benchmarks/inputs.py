@@ -29,7 +29,7 @@ def dataset(name: str) -> str:
 
 def run(dataset_name: str, model: str, **settings: Any) -> str:
     """The name of a saved run of this model, trained now if there is none."""
-    from kgexplain.training.run_store import list_runs
+    from kgexplain.runs.store import list_runs
 
     name = f"{dataset(dataset_name)}-{model}"
     if name not in [info.name for info in list_runs()]:
@@ -39,7 +39,7 @@ def run(dataset_name: str, model: str, **settings: Any) -> str:
 
 def train(dataset_name: str, model: str, settings: dict[str, Any]) -> Any:
     """Train and save, and return the RunInfo."""
-    from kgexplain import api
+    from kgexplain.api import run as api
 
     return api.train(dataset_name, model, f"{dataset_name}-{model}", settings, replace=True).info
 

@@ -78,9 +78,9 @@ def _step_time(name: str, settings: dict[str, Any]) -> tuple[float, int]:
     import numpy as np
 
     from kgexplain import load_dataset
-    from kgexplain.models.adam import Adam
-    from kgexplain.models.kgin import KGIN, KGINConfig
-    from kgexplain.models.sampling import batch_count
+    from kgexplain.models.kgin.model import KGIN, KGINConfig
+    from kgexplain.ops.adam import Adam
+    from kgexplain.ops.sampling import batch_count
 
     data, rng = load_dataset(name), np.random.default_rng(0)
     model = KGIN(data, KGINConfig(**settings), rng)

@@ -60,7 +60,7 @@ def _three_epochs(name: str, model: str) -> float:
 
 def _export(name: str) -> float:
     from kgexplain import load_run, workspace
-    from kgexplain.explain.export import recommendations_with_reasons, write_table
+    from kgexplain.analysis.export import recommendations_with_reasons, write_table
 
     started = time.perf_counter()
     write_table(recommendations_with_reasons(load_run(name)), workspace.home() / "export.parquet")
@@ -87,7 +87,7 @@ def _traffic(name: str) -> tuple[float, ...]:
     from kgexplain import load_dataset
     from kgexplain.data.graph import Graph
     from kgexplain.models.base import CPU
-    from kgexplain.models.fused import Edges
+    from kgexplain.ops.fused import Edges
 
     graph = Graph.of(load_dataset(name))
     edges, rows = Edges.of_graph(graph, CPU), graph.n_nodes

@@ -1,8 +1,42 @@
-"""Errors whose message is written for the user."""
+"""Errors whose message is written for the user, with ways out that each front end words for itself."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Hint(NamedTuple):
+    """A way out: set a keyword of the library call. Without `choices`, the value is the user's to find."""
+
+    purpose: str  # completes "To …", as in "overwrite it"
+    option: str
+    choices: tuple[object, ...] = ()
+
+    def as_keyword(self) -> str:
+        values = " or ".join(f"{self.option}={choice!r}" for choice in self.choices)
+        return f"To {self.purpose}, pass {values or self.option + '='}."
+
+    def as_flag(self) -> str:
+        flag = f"--{self.option.replace('_', '-')}"
+        values = " or ".join(flag if choice is True else f"{flag} {choice}" for choice in self.choices)
+        return f"To {self.purpose}, pass {values or flag}."
 
 
 class KgexplainError(Exception):
-    """A problem the user can mend. The command line and the dashboard show it without a traceback."""
+    """A problem the user can mend. The command line and the dashboard show it without a traceback.
+
+    `message` names no flag, keyword or widget; the `hints` stand for those.
+    """
+
+    def __init__(self, message: str, *hints: Hint) -> None:
+        super().__init__(message, *hints)
+        self.message, self.hints = message, hints
+
+    def __str__(self) -> str:
+        return self.worded(Hint.as_keyword)
+
+    def worded(self, say: Callable[[Hint], str]) -> str:
+        """The message, then what `say` makes of each hint."""
+        return " ".join(filter(None, [self.message, *map(say, self.hints)]))
 
 
 class NotFoundError(KgexplainError, LookupError):

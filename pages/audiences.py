@@ -1,5 +1,5 @@
 """Streamlit starts here, not in app.py, when a new server's first visitor opens /audiences."""
 
-from kgexplain.ui.shell import main
+from kgexplain.ui.runtime.shell import main
 
 main()

@@ -8,7 +8,7 @@ from support import dataset_of
 
 import kgexplain
 from kgexplain.cli import main
-from kgexplain.data.simulate import random_facts, simulate_users
+from kgexplain.data.sources.simulate import random_facts, simulate_users
 
 QUICK = {"epochs": 12, "dim": 16}
 DEMO_RUNS = {
@@ -47,7 +47,7 @@ def small(small_tables):
 @pytest.fixture(scope="session")
 def runs(small):
     """An unsaved run of each model on `small`, by model name."""
-    from kgexplain.api import train
+    from kgexplain.api.run import train
     from kgexplain.models import MODELS
 
     baselines = ("ease", "popular")

@@ -12,7 +12,7 @@ import pandas as pd
 
 def dataset_of(interactions, triples=None, name="made", **options):
     """Import frames or lists of tuples in a scratch workspace, and return the Dataset."""
-    from kgexplain.data.importing import import_dataset
+    from kgexplain.data.importing.pipeline import import_dataset
     from kgexplain.data.store import load_dataset
 
     if isinstance(interactions, list):

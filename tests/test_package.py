@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from driving import CHECKOUT, Dashboard, Server, chromium
 
-from kgexplain.ui.navigation import PAGES
+from kgexplain.ui.runtime.navigation import PAGES
 
 PIP_OPTIONS = ["--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir", "--quiet"]
 

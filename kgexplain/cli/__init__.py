@@ -4,10 +4,10 @@ import sys
 
 import typer
 
-from kgexplain.cli import data, explaining, jobs, study, training, workbench, workspace
+from kgexplain.cli import analysis, data, explaining, jobs, study, training, workspace
 from kgexplain.cli.app import dashboard
 from kgexplain.cli.output import notice
-from kgexplain.errors import KgexplainError
+from kgexplain.errors import Hint, KgexplainError
 
 app = typer.Typer(
     help="Why was this item recommended? Train knowledge-graph recommenders and explain them.",
@@ -27,11 +27,11 @@ app.command("explain")(explaining.explain)
 app.command("why-not")(explaining.why_not)
 app.command("intents")(explaining.intents)
 app.command("audit")(training.audit)
-app.command("compare")(workbench.compare)
-app.command("audience")(workbench.audience)
-app.command("segments")(workbench.segments)
-app.command("export-run")(workbench.export_run)
-app.command("import-run")(workbench.import_run)
+app.command("compare")(analysis.compare)
+app.command("audience")(analysis.audience)
+app.command("segments")(analysis.segments)
+app.command("export-run")(analysis.export_run)
+app.command("import-run")(analysis.import_run)
 app.add_typer(study.app, name="study")
 app.add_typer(jobs.app, name="jobs")
 app.command("list")(workspace.list_)
@@ -42,5 +42,5 @@ def main() -> None:
     try:
         app()
     except KgexplainError as error:
-        notice(f"Error: {error}")
+        notice(f"Error: {error.worded(Hint.as_flag)}")
         sys.exit(2)

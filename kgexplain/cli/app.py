@@ -12,6 +12,6 @@ def dashboard(
     read_only: Annotated[bool, Option("--read-only", help="Without import, training and deletion.")] = False,
 ) -> None:
     """Open the dashboard, on this machine only."""
-    from kgexplain.ui.server import serve
+    from kgexplain.ui.runtime.server import serve
 
     serve(port, read_only)

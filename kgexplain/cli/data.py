@@ -50,7 +50,7 @@ def import_(
     as_json: Json = False,
 ) -> None:
     """Import a folder, or single tables, as a dataset."""
-    from kgexplain.data.importing import import_dataset
+    from kgexplain.data.importing.pipeline import import_dataset
 
     with progress_bar() as progress:
         report = import_dataset(
@@ -101,7 +101,7 @@ def fetch(
     as_json: Json = False,
 ) -> None:
     """Download a public dataset and import it."""
-    from kgexplain.data import fetch as public
+    from kgexplain.data.sources import fetch as public
 
     source = public.source(name)
     notice(f"Credit: {source.credit}\nTerms: {source.terms}")

@@ -37,9 +37,9 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """List the top k items for one user, a new visitor or everyone."""
-    from kgexplain.api import load_run
-    from kgexplain.explain.export import recommendations_with_reasons, write_table
-    from kgexplain.training.executor import Executor
+    from kgexplain.analysis.export import recommendations_with_reasons, write_table
+    from kgexplain.api.run import load_run
+    from kgexplain.jobs.executor import Executor
 
     edited = bool(without or add or beta)
     if everyone and (user is not None or edited):
@@ -76,7 +76,7 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Say why an item has its score for a user."""
-    from kgexplain.api import load_run
+    from kgexplain.api.run import load_run
     from kgexplain.workspace import whole_file
 
     edits, loaded = _edits(user, without, add, beta), load_run(run)
@@ -84,7 +84,7 @@ def explain(
     removed = loaded.counterfactual(user, item, k, **edits)
     if removed is not None:
         closing = f"It leaves the top {k} without: {'; '.join(map(loaded.data.items.name, removed))}."
-    elif not loaded.model.reads_history:
+    elif not loaded.can("what_if"):
         closing = f"No counterfactual: {loaded.info.model} does not respond to the history."
     elif explanation.rank is None or explanation.rank > k:
         closing = f"No counterfactual: it is not in the top {k}."
@@ -113,7 +113,7 @@ def why_not(
     as_json: Json = False,
 ) -> None:
     """Give an item's rank, and the exact parts of its gap to another item or to the cut-off."""
-    from kgexplain.api import load_run
+    from kgexplain.api.run import load_run
 
     contrast = load_run(run).why_not(user, item, rival, k, **_edits(user, without, add, beta))
     emit(contrast.to_dict(), as_json, repr(contrast))
@@ -121,7 +121,7 @@ def why_not(
 
 def intents(run: RunName, as_json: Json = False) -> None:
     """Show each intent's relation attention and the users' intent weights."""
-    from kgexplain.api import load_run
+    from kgexplain.api.run import load_run
 
     found = load_run(run).intents()
     alpha = found.alpha.set_axis(found.relation_names, axis=1).T.round(2).to_string()

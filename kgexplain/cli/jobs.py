@@ -8,7 +8,7 @@ import typer
 from kgexplain.cli.output import Json, emit
 
 if TYPE_CHECKING:
-    from kgexplain.training.jobs import Job
+    from kgexplain.jobs.queue import Job
 
 app = typer.Typer()
 
@@ -18,7 +18,7 @@ JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, as listed
 @app.callback(invoke_without_command=True)
 def list_(context: typer.Context, as_json: Json = False) -> None:
     """List the background jobs, or cancel, resume or remove one."""
-    from kgexplain.training.jobs import list_jobs
+    from kgexplain.jobs.queue import list_jobs
 
     if context.invoked_subcommand is None:
         found = list_jobs()
@@ -28,7 +28,7 @@ def list_(context: typer.Context, as_json: Json = False) -> None:
 @app.command()
 def cancel(id_: JobId, as_json: Json = False) -> None:
     """Stop a job. It can be resumed."""
-    from kgexplain.training.jobs import cancel_job
+    from kgexplain.jobs.queue import cancel_job
 
     job = cancel_job(id_)
     emit(asdict(job), as_json, _line(job))
@@ -37,7 +37,7 @@ def cancel(id_: JobId, as_json: Json = False) -> None:
 @app.command()
 def resume(id_: JobId, as_json: Json = False) -> None:
     """Carry on with a job that crashed or was cancelled, in the background."""
-    from kgexplain.training.jobs import resume_job
+    from kgexplain.jobs.queue import resume_job
 
     job = resume_job(id_)
     emit(asdict(job), as_json, _line(job))
@@ -46,7 +46,7 @@ def resume(id_: JobId, as_json: Json = False) -> None:
 @app.command()
 def remove(id_: JobId, as_json: Json = False) -> None:
     """Forget a job. The run or study that it made stays."""
-    from kgexplain.training.jobs import remove_job
+    from kgexplain.jobs.queue import remove_job
 
     remove_job(id_)
     emit({"removed": id_}, as_json, f"Removed the job {id_}.")
@@ -55,7 +55,7 @@ def remove(id_: JobId, as_json: Json = False) -> None:
 @app.command(hidden=True)
 def work(id_: JobId) -> None:
     """Be a job's process."""
-    from kgexplain.cli import job_worker
+    from kgexplain.api import worker as job_worker
 
     job_worker.work(id_)
 

@@ -130,8 +130,8 @@ def delete(
 
 
 def _run(study: "Study | str", keep: str | None, workers: int | None, ray: str | None, as_json: bool) -> None:
-    from kgexplain.training.executor import Executor
-    from kgexplain.training.run_store import check_free
+    from kgexplain.jobs.executor import Executor
+    from kgexplain.runs.store import check_free
     from kgexplain.training.studies.running import run_study
 
     if keep:
@@ -139,7 +139,7 @@ def _run(study: "Study | str", keep: str | None, workers: int | None, ray: str |
     with progress_bar() as progress, redirect_stdout(sys.stderr):  # Ray prints its warnings
         result = run_study(study, Executor(workers, ray), progress)
     if keep:
-        from kgexplain.best_trial import keep_best
+        from kgexplain.api.best_trial import keep_best
 
         keep_best(result.study.name, keep)
         notice(f"Saved the best trial as the run {keep!r}.")

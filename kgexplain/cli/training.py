@@ -8,7 +8,7 @@ from kgexplain.cli.options import Ray, RunName, Settings, Workers, parse_setting
 from kgexplain.cli.output import Json, emit, progress_bar
 
 if TYPE_CHECKING:
-    from kgexplain.training.run_store import RunInfo
+    from kgexplain.runs.store import RunInfo
 
 
 def train(
@@ -22,10 +22,10 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model and save it as a run."""
-    from kgexplain import api
+    from kgexplain.api import run as api
     from kgexplain.models import configure
+    from kgexplain.runs.store import free_name
     from kgexplain.training.checkpoint import Epoch
-    from kgexplain.training.run_store import free_name
 
     chosen = parse_settings(settings)
     most = getattr(configure(model, chosen), "epochs", 1)
@@ -57,7 +57,7 @@ def train(
 
 def evaluate(run: RunName, as_json: Json = False) -> None:
     """Measure a run on its held-out rows."""
-    from kgexplain.api import load_run
+    from kgexplain.api.run import load_run
 
     loaded = load_run(run)
     metrics = loaded.evaluate()
@@ -66,8 +66,8 @@ def evaluate(run: RunName, as_json: Json = False) -> None:
 
 def audit(run: RunName, workers: Workers = None, ray: Ray = None, as_json: Json = False) -> None:
     """Check whether the graph helps, the intents matter and the explanations are faithful."""
-    from kgexplain.api import load_run
-    from kgexplain.training.executor import Executor
+    from kgexplain.api.run import load_run
+    from kgexplain.jobs.executor import Executor
 
     with progress_bar() as progress:
         result = load_run(run).audit(Executor(workers, ray), progress)

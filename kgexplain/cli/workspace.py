@@ -12,7 +12,7 @@ from kgexplain.errors import KgexplainError, NotFoundError
 def list_(as_json: Json = False) -> None:
     """List the datasets and runs of the workspace."""
     from kgexplain.data import store
-    from kgexplain.training import run_store
+    from kgexplain.runs import store as run_store
     from kgexplain.workspace import home
 
     (readable, broken), (saved, broken_runs) = store.survey(), run_store.survey()
@@ -46,7 +46,7 @@ def delete(
 ) -> None:
     """Delete a run, or a dataset with the runs trained on it. Asks first."""
     from kgexplain.data import store
-    from kgexplain.training import run_store
+    from kgexplain.runs import store as run_store
 
     is_run = not dataset and name in run_store.run_names()
     is_dataset = not run and name in store.dataset_names()

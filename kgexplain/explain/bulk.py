@@ -12,13 +12,13 @@ from scipy.sparse import csc_array, csr_array
 
 from kgexplain.data.graph import Graph
 from kgexplain.explain.intents import intent_model
-from kgexplain.models import fused, sparse
 from kgexplain.models.base import Model
 from kgexplain.models.baselines import EASE, Popular
-from kgexplain.models.grounded import GroundedKGIN
-from kgexplain.models.kgin import KGIN
-from kgexplain.models.mkr import MKR
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.grounded.model import GroundedKGIN
+from kgexplain.models.histories import Histories
+from kgexplain.models.kgin.model import KGIN
+from kgexplain.models.mkr.model import MKR
+from kgexplain.ops import fused, sparse
 
 
 class BulkSplit:
@@ -30,7 +30,7 @@ class BulkSplit:
         self.has_together = isinstance(model, GroundedKGIN | EASE)
         self._item_parts: dict[int, torch.Tensor] = {}  # MKR's, as they are asked for
 
-    def by_fact(self, profiles: Profiles, rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    def by_fact(self, profiles: Histories, rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
         """[n] all that passes through the fact `edges[n]` into the score of the item that it leaves."""
         model = self.model
         assert isinstance(model, KGIN)
@@ -54,14 +54,14 @@ class BulkSplit:
         reach = self._reach(model, profiles, rows, edges)
         return k * values + g * reach * weights[rows, graph.relation[edges] % graph.n_relations]
 
-    def own_vector(self, profiles: Profiles, item: int) -> np.ndarray:
+    def own_vector(self, profiles: Histories, item: int) -> np.ndarray:
         """[profiles] what e_i⁰ adds to the score of one item: the part through none of its facts."""
         model = self.model
         assert isinstance(model, KGIN)
         share = float(model.mixture[0]) if isinstance(model, GroundedKGIN) else 1.0
         return share * (model.user_pass(profiles).vectors @ model.frozen.layers[0][item]).double().numpy()
 
-    def together(self, profiles: Profiles, rows: np.ndarray, items: np.ndarray) -> csr_array:
+    def together(self, profiles: Histories, rows: np.ndarray, items: np.ndarray) -> csr_array:
         """[n, items] what each history item adds to the score of `items[n]` by being liked with it."""
         model = self.model
         assert isinstance(model, GroundedKGIN | EASE)
@@ -75,7 +75,7 @@ class BulkSplit:
         return csr_array((share * values.astype(float), history.indices, history.indptr), history.shape)
 
     @torch.no_grad()
-    def pathless(self, profiles: Profiles, rows: np.ndarray, items: np.ndarray) -> dict[str, np.ndarray]:
+    def pathless(self, profiles: Histories, rows: np.ndarray, items: np.ndarray) -> dict[str, np.ndarray]:
         """[n] by kind of part, for the models whose whole score is on no path."""
         model = self.model
         if isinstance(model, Popular):
@@ -93,7 +93,7 @@ class BulkSplit:
         own, entity, bias = torch.einsum("npd,nd->pn", parts.double(), direction.double()).numpy()
         return {"item": own, "entity": entity, "bias": bias + constant.numpy()}
 
-    def by_intent(self, profiles: Profiles, item: int) -> np.ndarray:
+    def by_intent(self, profiles: Histories, item: int) -> np.ndarray:
         """[profiles, P] what passes through each intent into the score of one item."""
         model = intent_model(self.model)
         user, frozen, graph = model.user_pass(profiles), model.frozen, model.graph
@@ -113,7 +113,7 @@ class BulkSplit:
         return user.beta.double().numpy() * per_intent
 
     def _reach(
-        self, model: GroundedKGIN, profiles: Profiles, rows: np.ndarray, edges: np.ndarray
+        self, model: GroundedKGIN, profiles: Histories, rows: np.ndarray, edges: np.ndarray
     ) -> np.ndarray:
         """[n] the weight of the paths from the history that arrive by each fact, before g and w_u(r)."""
         slots, position = _distinct(model.paths.edge_slot[edges], self._sources.shape[1])

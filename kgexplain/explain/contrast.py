@@ -10,7 +10,7 @@ from kgexplain.explain.explaining import NAMED_PARTS, explain
 from kgexplain.explain.recommending import recommend
 from kgexplain.explain.result import KINDS, Explanation, Part
 from kgexplain.explain.scenario import Edits
-from kgexplain.training.runs import TrainedRun
+from kgexplain.runs.record import TrainedRun
 
 
 @dataclass(frozen=True, eq=False)

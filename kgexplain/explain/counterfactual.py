@@ -8,9 +8,9 @@ import numpy as np
 from kgexplain.explain.reasons import Reasons
 from kgexplain.explain.scenario import Edits, profile_of
 from kgexplain.models.base import Model
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import top_k
-from kgexplain.training.runs import TrainedRun
+from kgexplain.runs.record import TrainedRun
 
 LARGEST = 20
 _CANDIDATES = 48  # history items considered
@@ -44,7 +44,7 @@ def counterfactual(
 
 
 def margins(
-    model: Model, profile: Profiles, item: int, k: int, removals: Sequence[Sequence[int]]
+    model: Model, profile: Histories, item: int, k: int, removals: Sequence[Sequence[int]]
 ) -> np.ndarray:
     """For each removal, how far the item is above its k-th best rival: negative once it is out."""
     edited = profile[np.zeros(len(removals), int)].without([np.array(items, int) for items in removals])
@@ -56,7 +56,7 @@ def margins(
     return own - np.nan_to_num(rival_scores, neginf=-1e30) + tie_break
 
 
-def _pruned(model: Model, profile: Profiles, item: int, k: int, removed: list[int]) -> list[int]:
+def _pruned(model: Model, profile: Histories, item: int, k: int, removed: list[int]) -> list[int]:
     while len(removed) > 1:
         smaller = [removed[:place] + removed[place + 1 :] for place in range(len(removed))]
         left = margins(model, profile, item, k, smaller)

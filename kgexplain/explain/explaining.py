@@ -12,7 +12,7 @@ from kgexplain.explain.result import Explanation, Path
 from kgexplain.explain.scenario import Edits, profile_of
 from kgexplain.explain.sentence import sentence
 from kgexplain.models.ranking import rank_of
-from kgexplain.training.runs import TrainedRun
+from kgexplain.runs.record import TrainedRun
 
 NAMED_PARTS = 7
 _AGAINST = 3

@@ -8,10 +8,10 @@ import pandas as pd
 
 from kgexplain.errors import UnsupportedError
 from kgexplain.models.base import Model
-from kgexplain.models.independence import distance_correlation
-from kgexplain.models.kgin import KGIN
-from kgexplain.models.profiles import Profiles
-from kgexplain.training.runs import TrainedRun
+from kgexplain.models.histories import Histories
+from kgexplain.models.kgin.independence import distance_correlation
+from kgexplain.models.kgin.model import KGIN
+from kgexplain.runs.record import TrainedRun
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ def intent_names(model: KGIN) -> list[str]:
 def all_beta(model: KGIN) -> np.ndarray:
     """[users, P]."""
     data = model.data
-    return model.beta(Profiles(np.arange(len(data.users)), data.train, data.seen)).numpy()
+    return model.beta(Histories(np.arange(len(data.users)), data.train, data.seen)).numpy()
 
 
 def relation_weights(model: KGIN) -> np.ndarray:

@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from kgexplain.data.dataset import Dataset
-from kgexplain.explain import split_kgin, split_mkr  # noqa: F401  (each registers its models' splits)
+from kgexplain.explain import split_kgin, split_mkr  # noqa: F401
 from kgexplain.explain.result import KINDS, Node, Part, Path, Step
 from kgexplain.explain.split import Split, split_score
 from kgexplain.models.base import Model
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
 
 _NOTHING = 1e-9  # smaller contributions are rounding
 
@@ -23,7 +23,7 @@ class Reasons:
     item: int
 
     @classmethod
-    def of(cls, model: Model, profile: Profiles, item: int, longest: int | None = None) -> "Reasons":
+    def of(cls, model: Model, profile: Histories, item: int, longest: int | None = None) -> "Reasons":
         return cls(model.data, split_score(model, profile, item, longest), profile.history.indices, item)
 
     @cached_property

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from kgexplain.errors import KgexplainError
+from kgexplain.evaluation.metrics import hits_of
 from kgexplain.explain.intents import intent_model, intent_names
 from kgexplain.explain.scenario import Edits, profile_of
-from kgexplain.models.profiles import VISITOR, Profiles
+from kgexplain.models.histories import VISITOR, Histories
 from kgexplain.models.ranking import rank, rank_of
-from kgexplain.training.metrics import hits_of
-from kgexplain.training.runs import TrainedRun
+from kgexplain.runs.record import TrainedRun
 
 
 def history(run: TrainedRun, user: object) -> pd.DataFrame:
@@ -38,7 +38,7 @@ def recommend(run: TrainedRun, user: object | None, k: int = 10, **edits: Unpack
 
 def recommend_all(run: TrainedRun, k: int = 10) -> pd.DataFrame:
     """`recommend` for every user."""
-    return ranked_table(run, Profiles.stored(run.data, np.arange(len(run.data.users))), k)
+    return ranked_table(run, Histories.stored(run.data, np.arange(len(run.data.users))), k)
 
 
 def what_if(run: TrainedRun, user: object, k: int = 10, **edits: Unpack[Edits]) -> pd.DataFrame:
@@ -66,7 +66,7 @@ def what_if(run: TrainedRun, user: object, k: int = 10, **edits: Unpack[Edits]) 
     return table.assign(move=table["was"] - table["rank"]).sort_values("rank", ignore_index=True)
 
 
-def ranked_table(run: TrainedRun, profiles: Profiles, k: int) -> pd.DataFrame:
+def ranked_table(run: TrainedRun, profiles: Histories, k: int) -> pd.DataFrame:
     data = run.data
     items, scores = rank(run.model.scores, profiles, _checked(k))
     stored = profiles.users != VISITOR

@@ -112,7 +112,7 @@ class Explanation:
         return plain
 
     def _repr_html_(self) -> str:
-        from kgexplain.viz.report import notebook_html  # only a notebook calls this
+        from kgexplain.viz.report import notebook_html
 
         return notebook_html(self)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from kgexplain.errors import KgexplainError, UnsupportedError
 from kgexplain.explain.intents import intent_model
-from kgexplain.models.profiles import VISITOR, Profiles, item_rows
-from kgexplain.training.runs import TrainedRun
+from kgexplain.models.histories import VISITOR, Histories, item_rows
+from kgexplain.runs.record import TrainedRun
 
 
 class Edits(TypedDict, total=False):
@@ -19,7 +19,7 @@ class Edits(TypedDict, total=False):
     beta: Sequence[float] | None  # intent weights, scaled to sum to 1
 
 
-def profile_of(run: TrainedRun, user: object | None, **edits: Unpack[Edits]) -> Profiles:
+def profile_of(run: TrainedRun, user: object | None, **edits: Unpack[Edits]) -> Histories:
     if unknown := set(edits) - set(Edits.__annotations__):
         raise TypeError(f"Unknown argument {unknown.pop()!r}; the edits are without, adding and beta.")
     data, beta = run.data, _beta(run, edits.get("beta"))
@@ -41,7 +41,7 @@ def profile_of(run: TrainedRun, user: object | None, **edits: Unpack[Edits]) -> 
         raise KgexplainError(f"Item {data.items.ids[item]!r} is not in the history of user {str(user)!r}.")
     edited_history = item_rows([np.setdiff1d(np.concatenate([history, added]), removed)], len(data.items))
     excluded = item_rows([np.concatenate([seen, added, removed])], len(data.items))
-    return Profiles(np.array([index]), edited_history, excluded, edited, beta)
+    return Histories(np.array([index]), edited_history, excluded, edited, beta)
 
 
 def _as_list(ids: Sequence[object] | None) -> Sequence[object]:

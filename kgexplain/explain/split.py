@@ -9,7 +9,7 @@ from kgexplain.data.graph import Graph
 from kgexplain.errors import UnsupportedError
 from kgexplain.models.base import Model
 from kgexplain.models.baselines import EASE, Popular
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
 
 
 @dataclass
@@ -37,17 +37,17 @@ class Split:
 
 
 @singledispatch
-def split_score(model: Model, profile: Profiles, item: int, longest: int | None = None) -> Split:
+def split_score(model: Model, profile: Histories, item: int, longest: int | None = None) -> Split:
     """Split the score of `item` for a single profile. Paths past `longest` steps count as on no path."""
     raise UnsupportedError(f"{model.name} scores cannot be explained.")
 
 
 @split_score.register
-def _split_popular(model: Popular, profile: Profiles, item: int, longest: int | None = None) -> Split:
+def _split_popular(model: Popular, profile: Histories, item: int, longest: int | None = None) -> Split:
     return Split(pathless={"popularity": float(model.scores(profile)[0, item])})
 
 
 @split_score.register
-def _split_ease(model: EASE, profile: Profiles, item: int, longest: int | None = None) -> Split:
+def _split_ease(model: EASE, profile: Histories, item: int, longest: int | None = None) -> Split:
     together = model.together.onto(profile.history.indices, item)
     return Split(together=together, by_history=together)

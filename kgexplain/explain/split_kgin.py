@@ -9,21 +9,21 @@ is an edge that the model used for that very term.
 import numpy as np
 from numba import uint32
 
-from kgexplain.explain.paths import find_paths
 from kgexplain.explain.split import Split, split_score
-from kgexplain.models.grounded import GroundedKGIN
-from kgexplain.models.jit import kernel
-from kgexplain.models.kgin import KGIN, UserPass
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.grounded.model import GroundedKGIN
+from kgexplain.models.histories import Histories
+from kgexplain.models.kgin.model import KGIN, UserPass
+from kgexplain.ops.jit import kernel
+from kgexplain.ops.path_search import find_paths
 
 
 @split_score.register
-def split_kgin(model: KGIN, profile: Profiles, item: int, longest: int | None = None) -> Split:
+def split_kgin(model: KGIN, profile: Histories, item: int, longest: int | None = None) -> Split:
     return _split_vectors(model, model.user_pass(profile), profile.history.indices, item, longest)
 
 
 @split_score.register
-def split_grounded(model: GroundedKGIN, profile: Profiles, item: int, longest: int | None = None) -> Split:
+def split_grounded(model: GroundedKGIN, profile: Histories, item: int, longest: int | None = None) -> Split:
     graph, history, user = model.graph, profile.history.indices, model.user_pass(profile)
     k, g, c = model.mixture.tolist()
     vectors = _split_vectors(model, user, history, item, longest, shortest_search=2)

@@ -6,11 +6,11 @@ import torch
 
 from kgexplain.data.graph import Graph
 from kgexplain.errors import UnsupportedError
-from kgexplain.explain.paths import find_paths
 from kgexplain.explain.split import Split, split_score
-from kgexplain.models.mkr import MKR
-from kgexplain.models.profiles import Profiles
-from kgexplain.training.runs import TrainedRun
+from kgexplain.models.histories import Histories
+from kgexplain.models.mkr.model import MKR
+from kgexplain.ops.path_search import find_paths
+from kgexplain.runs.record import TrainedRun
 
 _SHORTLIST = 200  # paths of each length whose triples are scored
 _ENOUGH = 10  # with fewer short paths than this, longer ones are sought
@@ -18,7 +18,7 @@ _ENOUGH = 10  # with fewer short paths than this, longer ones are sought
 
 @split_score.register
 @torch.no_grad()
-def split_mkr(model: MKR, profile: Profiles, item: int, longest: int | None = None) -> Split:
+def split_mkr(model: MKR, profile: Histories, item: int, longest: int | None = None) -> Split:
     """The logit is linear in v_L; with the MLP head, for the hidden units that this pair turns on."""
     direction, constant = model.frozen.users[int(profile.users[0])], torch.zeros(())
     if model.head is not None:

@@ -12,11 +12,19 @@ from torch import Tensor, nn
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.graph import Graph
-from kgexplain.models import fused, portable
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import Scorer
+from kgexplain.ops import fused, portable
 
 CPU = torch.device("cpu")
+
+ABILITIES = {
+    "what_if": "its scores respond to an edited history",
+    "intents": "it has α and β",
+    "facts": "the item's facts enter its scores",
+    "fact_vectors": "a fact counts through a learned vector, also where no history item has it",
+    "graph_task": "it also learns to predict facts",
+}
 
 
 class Config(BaseModel):
@@ -46,7 +54,7 @@ class Judge(Protocol):
     def __call__(self, scorer: Scorer) -> float:
         """The validation score; higher is better."""
 
-    def of_mixtures(self, terms: Callable[[Profiles], list[np.ndarray]], weights: np.ndarray) -> np.ndarray:
+    def of_mixtures(self, terms: Callable[[Histories], list[np.ndarray]], weights: np.ndarray) -> np.ndarray:
         """The validation score of Σ_t weights[m, t] · terms[t], for each mixture m."""
 
 
@@ -73,6 +81,10 @@ class Model(nn.Module):
     @cached_property
     def graph(self) -> Graph:
         return Graph.of(self.data)
+
+    @property
+    def abilities(self) -> set[str]:
+        return {"what_if"} if self.reads_history else set()
 
     @classmethod
     def memory_needed(cls, data: Dataset, config: Any) -> dict[str, int]:
@@ -103,7 +115,7 @@ class Model(nn.Module):
     def freeze(self) -> None:
         """Compute, from the current weights, what `scores` needs."""
 
-    def scores(self, profiles: Profiles) -> np.ndarray:
+    def scores(self, profiles: Histories) -> np.ndarray:
         """[profiles, items] float32, in an array that the caller may overwrite."""
         raise NotImplementedError
 

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.models.base import Config, Judge, Model
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
 from kgexplain.models.together import LikedTogether
 
 
@@ -15,7 +15,7 @@ class Popular(Model):
     reads_history = False
     reads_graph = False
 
-    def scores(self, profiles: Profiles) -> np.ndarray:
+    def scores(self, profiles: Histories) -> np.ndarray:
         """The share of users who have the item."""
         share = (self.data.popularity / len(self.data.users)).astype(np.float32)
         return np.tile(share, (len(profiles), 1))
@@ -41,5 +41,5 @@ class EASE(Model):
     def reread_history(self) -> None:
         self.together.fit(self.data.train, float(self.together.penalty))
 
-    def scores(self, profiles: Profiles) -> np.ndarray:
+    def scores(self, profiles: Histories) -> np.ndarray:
         return self.together.scores(profiles)

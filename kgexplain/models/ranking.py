@@ -6,16 +6,16 @@ import numpy as np
 from numba import njit, prange, uint32
 from scipy.sparse import csr_array
 
-from kgexplain.models.jit import kernel
-from kgexplain.models.lanes import WIDTH, any_above, load
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
+from kgexplain.ops.jit import kernel
+from kgexplain.ops.simd import WIDTH, any_above, load
 
-Scorer = Callable[[Profiles], np.ndarray]
+Scorer = Callable[[Histories], np.ndarray]
 
 _BLOCK_CELLS = 6_000_000
 
 
-def blocks(profiles: Profiles) -> Iterator[tuple[slice, Profiles]]:
+def blocks(profiles: Histories) -> Iterator[tuple[slice, Histories]]:
     """The profiles in blocks whose scores take a bounded amount of memory."""
     size = max(_BLOCK_CELLS // profiles.history.shape[1] // 64, 1) * 64
     for start in range(0, len(profiles), size):
@@ -23,7 +23,7 @@ def blocks(profiles: Profiles) -> Iterator[tuple[slice, Profiles]]:
         yield rows, profiles if len(profiles) <= size else profiles[rows]
 
 
-def rank(scorer: Scorer, profiles: Profiles, k: int) -> tuple[np.ndarray, np.ndarray]:
+def rank(scorer: Scorer, profiles: Histories, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Each profile's best k items and their scores; item -1 pads a list that runs out."""
     k = min(k, profiles.history.shape[1])
     items, scores = np.empty((len(profiles), k), np.int32), np.empty((len(profiles), k), np.float32)

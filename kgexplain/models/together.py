@@ -7,9 +7,9 @@ import torch
 from scipy.sparse import csc_array, csr_array, diags_array
 from torch import Tensor, nn
 
-from kgexplain.models import sparse
 from kgexplain.models.base import Judge
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
+from kgexplain.ops import sparse
 
 EXACT_ITEMS = 4096  # up to here, one block holds every item and every weight is kept
 BLOCK_ITEMS = 2560
@@ -41,7 +41,7 @@ class LikedTogether(nn.Module):
         values, columns, starts = (part.cpu().numpy() for part in (self.values, self.columns, self.starts))
         return csr_array((values, columns, starts), shape=(len(starts) - 1,) * 2)
 
-    def scores(self, profiles: Profiles) -> np.ndarray:
+    def scores(self, profiles: Histories) -> np.ndarray:
         return sparse.product(profiles.history, self.matrix)
 
     def onto(self, sources: np.ndarray, item: int) -> np.ndarray:

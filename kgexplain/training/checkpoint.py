@@ -10,8 +10,8 @@ from safetensors import safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from kgexplain.models.adam import Adam
 from kgexplain.models.base import Model
+from kgexplain.ops.adam import Adam
 from kgexplain.workspace import whole_file
 
 SAVE_EVERY = 3.0  # seconds, and never more than a tenth of the time

@@ -15,15 +15,15 @@ import torch
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.variants import borrow_validation
 from kgexplain.errors import KgexplainError, TrainingError
+from kgexplain.evaluation.metrics import K
+from kgexplain.evaluation.protocols import PROTOCOLS, Protocol
 from kgexplain.models import configure, model_type
-from kgexplain.models.adam import Adam
 from kgexplain.models.base import CPU, Config, GradientConfig, Model
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import rank
-from kgexplain.models.sampling import batch_count
+from kgexplain.ops.adam import Adam
+from kgexplain.ops.sampling import batch_count
 from kgexplain.training.checkpoint import Epoch, Progress
-from kgexplain.training.metrics import K
-from kgexplain.training.protocols import PROTOCOLS, Protocol
 
 _MOST_GROWTH = 50  # a loss this many times the first step's has diverged
 
@@ -103,7 +103,7 @@ def fit(
 
 
 def top_lists(model: Model) -> np.ndarray:
-    return rank(model.scores, Profiles.stored(model.data, np.arange(len(model.data.users))), K)[0]
+    return rank(model.scores, Histories.stored(model.data, np.arange(len(model.data.users))), K)[0]
 
 
 def _run_epochs(
@@ -161,7 +161,7 @@ def _check_alive(model: Model, protocol: Protocol, validation: float) -> None:
     if not isinstance(model.config, GradientConfig) or not getattr(model.config, "recommend", True):
         return
     users = np.flatnonzero(np.diff(model.data.train.indptr))[:64]
-    scores = model.scores(Profiles.stored(model.data, users))
+    scores = model.scores(Histories.stored(model.data, users))
     flat = scores.shape[1] > 2 and not np.ptp(scores, axis=1).max() > 1e-7
     if flat or (protocol.measure == "auc" and validation < 0.505):
         raise TrainingError(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from kgexplain.explain.comparison import Comparison
+from kgexplain.analysis.comparison import Comparison
 from kgexplain.viz.bars import interval_rows
 from kgexplain.viz.figure import figure, label, shorten
 from kgexplain.viz.heatmap import heatmap

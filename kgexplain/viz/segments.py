@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from kgexplain.explain.segments import Segments
-from kgexplain.explain.served import sample_of
+from kgexplain.analysis.segments import Segments
+from kgexplain.evaluation.groups import sample_of
 from kgexplain.viz.bars import interval_rows
 from kgexplain.viz.figure import figure, label, wrapped
 from kgexplain.viz.palette import BLUE, FAINT, intent_colour

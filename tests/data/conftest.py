@@ -1,6 +1,6 @@
 import pytest
 
-from kgexplain.data.importing import import_dataset
+from kgexplain.data.importing.pipeline import import_dataset
 from kgexplain.data.store import dataset_info, open_file
 
 

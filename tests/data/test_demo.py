@@ -3,7 +3,7 @@ import re
 import pandas as pd
 import pytest
 
-from kgexplain.data.demo import DEMO, MOTIVES, RELATIONS, build_demo, demo_tables
+from kgexplain.data.sources.demo import DEMO, MOTIVES, RELATIONS, build_demo, demo_tables
 from kgexplain.data.store import load_dataset
 
 

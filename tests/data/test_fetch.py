@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from samples import serving
 
-from kgexplain.data import fetch as public
+from kgexplain.data.sources import fetch as public
 from kgexplain.data.store import list_datasets, load_dataset
 from kgexplain.errors import KgexplainError
 

@@ -3,7 +3,7 @@
 import pytest
 
 from kgexplain.data import stats
-from kgexplain.data.preview import preview
+from kgexplain.data.importing.preview import preview
 from kgexplain.errors import NotFoundError
 
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from kgexplain.data.preview import contents
+from kgexplain.data.importing.preview import contents
 from kgexplain.errors import KgexplainError
 
 

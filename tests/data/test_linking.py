@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from kgexplain.data.importing import AmbiguousError
-from kgexplain.data.labels import entity_label, relation_labels
+from kgexplain.data.importing.labels import entity_label, relation_labels
+from kgexplain.data.importing.pipeline import AmbiguousError
 
 FILMS = "user,item\nann,1\nann,1995\nbob,2\n"
 YEARS = "head,relation,tail\n1,year,1995\n1995,year,2001\n1995,sequel_of,1\n"

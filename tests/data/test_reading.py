@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from kgexplain.data import limits
-from kgexplain.data.importing import AmbiguousError, TableIn
-from kgexplain.data.reading import text
+from kgexplain.data.importing.pipeline import AmbiguousError, TableIn
+from kgexplain.data.importing.reading import text
 from kgexplain.errors import KgexplainError
 
 CLEAN = "user,item,rating,timestamp\nZoë B,007,4.5,2024-01-31\nNA,1e5,3,2024-02-01\nNA,007,2.5,2024-03-15\n"

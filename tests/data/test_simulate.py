@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kgexplain.data.simulate import NOISE, random_facts, simulate_users
+from kgexplain.data.sources.simulate import NOISE, random_facts, simulate_users
 
 RELATIONS = {"author": (120, 1), "topic": (60, 2), "series": (80, 1), "colour": (60, 2)}
 MOTIVES = ["author", "topic", "series"]

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from kgexplain.data import store
-from kgexplain.data.importing import import_dataset
+from kgexplain.data.importing.pipeline import import_dataset
 from kgexplain.errors import KgexplainError, NotFoundError
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format1" / "datasets"
@@ -128,7 +128,7 @@ def test_two_writers_and_an_open_reader_do_not_disturb_each_other(sample):
 def test_an_import_killed_while_saving_leaves_the_earlier_data(sample, write, workspace):
     killed = """if True:
         import os, shutil, sys
-        from kgexplain.data.importing import import_dataset
+        from kgexplain.data.importing.pipeline import import_dataset
         shutil.copyfile = lambda source, to: (to.write_bytes(source.read_bytes()[:20000]), os._exit(9))
         import_dataset("sample", interactions=sys.argv[1])"""
     assert python(killed, write("orders.csv", "user,item\na,b\n")).returncode == 9

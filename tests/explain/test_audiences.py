@@ -6,11 +6,11 @@ import pytest
 from support import dataset_of
 
 from kgexplain import KgexplainError, compare, train
+from kgexplain.analysis import audience, entity_share, influence
+from kgexplain.analysis.audience import most_recommended
+from kgexplain.analysis.influence import leading_entities
+from kgexplain.analysis.segments import NO_LEADING_INTENT
 from kgexplain.errors import UnsupportedError
-from kgexplain.explain import audience, entity_share, influence
-from kgexplain.explain.audience import most_recommended
-from kgexplain.explain.influence import leading_entities
-from kgexplain.explain.segments import NO_LEADING_INTENT
 from kgexplain.models import MODELS
 
 

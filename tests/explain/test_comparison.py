@@ -9,12 +9,12 @@ from support import dataset_of
 
 import kgexplain
 from kgexplain import KgexplainError, compare, train
+from kgexplain.analysis.comparison import contenders
+from kgexplain.analysis.comparison import list_measures as measures
 from kgexplain.data.dataset import TEST, TRAIN
 from kgexplain.data.graph import Graph
 from kgexplain.data.variants import thin_training
-from kgexplain.explain.comparison import contenders
-from kgexplain.explain.comparison import list_measures as measures
-from kgexplain.explain.served import activity_groups, popularity_groups
+from kgexplain.evaluation.groups import activity_groups, popularity_groups
 
 TINY = {"epochs": 2, "dim": 8}
 

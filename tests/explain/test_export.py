@@ -8,14 +8,14 @@ import pytest
 from scipy.sparse import csr_array
 
 from kgexplain import Executor, KgexplainError, import_dataset, train
+from kgexplain.analysis import export
+from kgexplain.analysis.export import recommendations_with_reasons, write_table
 from kgexplain.data.store import dataset_info
-from kgexplain.explain import export
 from kgexplain.explain.bulk import BulkSplit
-from kgexplain.explain.export import recommendations_with_reasons, write_table
 from kgexplain.explain.reasons import Reasons
 from kgexplain.explain.result import KINDS
 from kgexplain.models import MODELS
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
 
 TINY = {"epochs": 2, "dim": 8}
 
@@ -74,7 +74,7 @@ def test_reasons_hold_under_other_settings_and_with_facts_between_items(small, m
 def test_bulk_intents_equal_those_of_single_splits(runs, model):
     run = runs[model]
     item = int(run.lists[0, 0])
-    profiles = Profiles.stored(run.data, np.flatnonzero((run.lists == item).any(1))[:6])
+    profiles = Histories.stored(run.data, np.flatnonzero((run.lists == item).any(1))[:6])
     single = [Reasons.of(run.model, profiles[[row]], item).split.by_intent for row in range(len(profiles))]
     assert BulkSplit(run.model).by_intent(profiles, item) == pytest.approx(np.array(single), abs=1e-5)
 

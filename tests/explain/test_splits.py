@@ -10,11 +10,11 @@ import torch
 from reference import PAPER, built, tangled
 from support import dataset_of
 
-from kgexplain.api import train
-from kgexplain.explain import paths as path_search
+from kgexplain.api.run import train
 from kgexplain.explain.reasons import Reasons
-from kgexplain.models.kgin import KGIN
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
+from kgexplain.models.kgin.model import KGIN
+from kgexplain.ops import path_search
 
 
 def walks(model, node, steps):
@@ -38,7 +38,7 @@ def test_a_path_is_worth_the_products_of_the_walks_that_form_it(hops, switches):
     data = tangled()
     model = built(KGIN, data, dim=4, hops=hops, **switches)
     model.freeze()
-    profile, graph = Profiles.stored(data, np.array([2])), model.graph
+    profile, graph = Histories.stored(data, np.array([2])), model.graph
     history, user = profile.history.indices, model.user_pass(profile)
     item = max(set(range(len(data.items))) - set(history), key=lambda node: graph.degree[node])
 
@@ -75,7 +75,7 @@ def test_every_view_adds_up_and_its_remainder_is_what_it_says(model, hops):
     if model == "kgin-grounded":
         run.model.mixture = torch.tensor([0.7, 2.0, 1.5])
     k, frozen = 0.7 if model == "kgin-grounded" else 1, run.model.frozen
-    profile = Profiles.stored(data, np.array([0]))
+    profile = Histories.stored(data, np.array([0]))
     user = run.model.user_pass(profile)
     for index, item in enumerate(data.items.ids):
         explanation = run.explain(data.users.ids[0], item)
@@ -95,10 +95,10 @@ def test_an_intents_part_is_what_the_score_loses_without_it():
     data = tangled()
     run = train(data, settings={"epochs": 3, "dim": 6, "normalise": False})
     run.model.mixture = torch.tensor([0.7, 2.0, 1.5])
-    profile, beta = Profiles.stored(data, np.array([1])), run.beta(data.users.ids[1])
+    profile, beta = Histories.stored(data, np.array([1])), run.beta(data.users.ids[1])
     explanation = run.explain(data.users.ids[1], data.items.ids[5])
     for name, value in explanation.by_intent.iloc[:-1][["name", "value"]].to_numpy():
-        muted = Profiles(
+        muted = Histories(
             profile.users,
             profile.history,
             profile.excluded,
@@ -145,7 +145,7 @@ def test_the_best_graph_paths_are_offered_even_when_small(runs, small):
 def test_a_search_that_is_cut_short_keeps_short_paths_and_still_adds_up(monkeypatch):
     data = tangled()
     run = train(data, "kgin", settings={"epochs": 1, "dim": 4, "hops": 3})
-    profile, item = Profiles.stored(data, np.array([0])), int(run.model.graph.degree[:12].argmax())
+    profile, item = Histories.stored(data, np.array([0])), int(run.model.graph.degree[:12].argmax())
     whole = Reasons.of(run.model, profile, item).split
     monkeypatch.setattr(path_search, "MOST_LONG_PATHS", 2)
     cut = Reasons.of(run.model, profile, item).split

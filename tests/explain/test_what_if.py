@@ -5,7 +5,7 @@ import pytest
 
 from kgexplain.data.dataset import VALID
 from kgexplain.errors import KgexplainError, UnsupportedError
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
 
 responsive = pytest.mark.parametrize("model", ["kgin-grounded", "kgin", "ease"])
 
@@ -18,7 +18,7 @@ def test_an_edit_is_the_forward_pass_of_the_edited_dataset(runs, small):
     edited.restore(run.model.state_dict())
     edited.freeze()
     listed = run.recommend(user, 200, without=[removed])
-    expected = edited.scores(Profiles.stored(edited.data, np.array([0])))[0]
+    expected = edited.scores(Histories.stored(edited.data, np.array([0])))[0]
     np.testing.assert_allclose(listed["score"], expected[small.items.indexes(listed["item"])], atol=1e-6)
     assert removed not in set(listed["item"])
 

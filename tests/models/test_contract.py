@@ -11,7 +11,7 @@ from kgexplain import KgexplainError, import_dataset, load_run, train
 from kgexplain.data.dataset import TEST
 from kgexplain.errors import NotFoundError
 from kgexplain.models import MODELS
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
 from kgexplain.training.trainer import fit
 
 pytestmark = pytest.mark.parametrize("model", MODELS)
@@ -31,7 +31,7 @@ def quick(model, **settings):
 
 
 def all_scores(model):
-    return model.scores(Profiles.stored(model.data, np.arange(len(model.data.users))))
+    return model.scores(Histories.stored(model.data, np.arange(len(model.data.users))))
 
 
 def test_a_seed_repeats_exactly(model, small):

@@ -6,15 +6,15 @@ import reference
 from reference import tangled
 from support import dataset_of
 
-from kgexplain.api import train
+from kgexplain.api.run import train
 from kgexplain.data.graph import Graph
-from kgexplain.data.simulate import random_facts, simulate_users
+from kgexplain.data.sources.simulate import random_facts, simulate_users
+from kgexplain.evaluation.protocols import RankingProtocol
 from kgexplain.models import together
-from kgexplain.models.evidence import evidence
-from kgexplain.models.path_term import PathTerm
-from kgexplain.models.profiles import Profiles, item_rows
+from kgexplain.models.grounded.evidence import evidence
+from kgexplain.models.grounded.paths import PathTerm
+from kgexplain.models.histories import Histories, item_rows
 from kgexplain.models.together import LikedTogether
-from kgexplain.training.protocols import RankingProtocol
 from kgexplain.training.trainer import fit
 
 
@@ -22,7 +22,7 @@ from kgexplain.training.trainer import fit
 def test_the_path_term_equals_its_paths_listed_one_at_a_time(seed):
     data = tangled(seed)
     model = fit(data, "kgin-grounded", {"epochs": 1, "dim": 4}).model
-    profiles = Profiles.stored(data, np.arange(len(data.users)))
+    profiles = Histories.stored(data, np.arange(len(data.users)))
     weights = (model.beta(profiles) @ model.alpha() * model.grounding.relation_scale).numpy()
     items = range(len(data.items))
     sums = np.array(
@@ -85,7 +85,7 @@ def test_judging_mixtures_on_a_shortlist_matches_full_ranking(runs, small):
 
 
 def test_beta_moves_the_scores(runs, small):
-    model, profiles = runs["kgin-grounded"].model, Profiles.stored(small, np.arange(20))
+    model, profiles = runs["kgin-grounded"].model, Histories.stored(small, np.arange(20))
     own = model.beta(profiles).numpy()
     np.testing.assert_array_equal(model.scores(replace(profiles, beta=own)), model.scores(profiles))
     np.testing.assert_allclose(model.beta(replace(profiles, edited=True)), own, atol=1e-6)

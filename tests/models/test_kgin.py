@@ -6,11 +6,11 @@ import reference
 import torch
 from reference import NO_DROPOUT, PAPER, built, tangled
 
-from kgexplain.models import fused, portable
 from kgexplain.models.base import CPU
-from kgexplain.models.independence import distance_correlation, information_loss
-from kgexplain.models.kgin import KGIN
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
+from kgexplain.models.kgin.independence import distance_correlation, information_loss
+from kgexplain.models.kgin.model import KGIN
+from kgexplain.ops import fused, portable
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def test_scores_follow_the_equations(data, switches, hops):
     model = built(KGIN, data, dim=6, hops=hops, **switches)
     model.freeze()
     users, items, _ = reference.kgin_vectors(model, doubled(model))
-    scores = model.scores(Profiles.stored(data, np.arange(len(data.users))))
+    scores = model.scores(Histories.stored(data, np.arange(len(data.users))))
     np.testing.assert_allclose(scores, (users @ items.T).detach(), atol=1e-4)
 
 
@@ -80,5 +80,5 @@ def test_ablations_ignore_what_they_remove(data, switch, ignored):
     for _ in range(2):
         getattr(model, ignored).data.mul_(-2)
         model.freeze()
-        scores.append(model.scores(Profiles.stored(data, np.arange(3))))
+        scores.append(model.scores(Histories.stored(data, np.arange(3))))
     np.testing.assert_array_equal(*scores)

@@ -6,10 +6,10 @@ from reference import built
 from support import dataset_of
 
 from kgexplain.explain.reasons import Reasons
-from kgexplain.models import fused, portable
 from kgexplain.models.base import CPU
-from kgexplain.models.mkr import MKR
-from kgexplain.models.profiles import Profiles
+from kgexplain.models.histories import Histories
+from kgexplain.models.mkr.model import MKR
+from kgexplain.ops import fused, portable
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +61,9 @@ def test_scores_and_their_split_follow_the_equations(data, head, layers):
     model = built(MKR, data, dim=4, layers=layers, head=head)
     model.freeze()
     expected = [[logit(model, user, item).item() for item in range(4)] for user in range(3)]
-    np.testing.assert_allclose(model.scores(Profiles.stored(data, np.arange(3))), expected, atol=1e-5)
+    np.testing.assert_allclose(model.scores(Histories.stored(data, np.arange(3))), expected, atol=1e-5)
     for item in range(4):
-        totals = Reasons.of(model, Profiles.stored(data, np.array([1])), item).split.totals
+        totals = Reasons.of(model, Histories.stored(data, np.array([1])), item).split.totals
         assert sum(totals.values()) == pytest.approx(expected[1][item], abs=1e-5)
         assert head == "mlp" or (totals["entity"] == 0) == (data.items.ids[item] == "d")
 
@@ -82,7 +82,7 @@ def test_the_split_of_one_layer_by_hand(data):
         (u @ e) * (v @ unit.from_item[:, 0]),
         u @ unit.bias[0],
     ]
-    totals = Reasons.of(model, Profiles.stored(data, np.array([0])), item).split.totals
+    totals = Reasons.of(model, Histories.stored(data, np.array([0])), item).split.totals
     assert list(totals.values()) == pytest.approx([value.item() for value in expected], abs=1e-5)
 
 

@@ -7,12 +7,12 @@ from reference import tangled
 from scipy.sparse import csr_array, random_array
 
 from kgexplain.data.graph import Graph, stable_order
-from kgexplain.models import fused, portable, sparse
 from kgexplain.models.base import CPU, all_dots
-from kgexplain.models.lanes import WIDTH
-from kgexplain.models.path_scores import PathScorer
 from kgexplain.models.ranking import rank_of, top_k
-from kgexplain.models.sampling import batches, with_negatives
+from kgexplain.ops import fused, portable, sparse
+from kgexplain.ops.path_scores import PathScorer
+from kgexplain.ops.sampling import batches, with_negatives
+from kgexplain.ops.simd import WIDTH
 
 both = pytest.mark.parametrize("ops", [fused, portable])
 any_size = pytest.mark.parametrize("dim", [3, WIDTH, 2 * WIDTH + 5])

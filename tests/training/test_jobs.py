@@ -12,9 +12,11 @@ from waiting import gone, until
 
 import kgexplain
 from kgexplain import KgexplainError
-from kgexplain.cli.job_worker import work
-from kgexplain.models.profiles import Profiles
-from kgexplain.training import background, jobs, run_store
+from kgexplain.api import background
+from kgexplain.api.worker import work
+from kgexplain.jobs import queue
+from kgexplain.models.histories import Histories
+from kgexplain.runs import store as run_store
 
 ENDLESS = {"dim": 8, "epochs": 10**6, "patience": 10**6}
 
@@ -23,8 +25,8 @@ ENDLESS = {"dim": 8, "epochs": 10**6, "patience": 10**6}
 def imported(workspace, small_tables):
     kgexplain.import_dataset("small", **small_tables)
     yield
-    for job in jobs.list_jobs():
-        jobs.cancel_job(job.id)
+    for job in queue.list_jobs():
+        queue.cancel_job(job.id)
 
 
 def pid_of(job):
@@ -32,8 +34,8 @@ def pid_of(job):
 
 
 def ended(job):
-    until(lambda: jobs.load_job(job.id).state != "running")
-    return jobs.load_job(job.id)
+    until(lambda: queue.load_job(job.id).state != "running")
+    return queue.load_job(job.id)
 
 
 def kill(job):
@@ -43,7 +45,7 @@ def kill(job):
 
 def scores(name):
     run = kgexplain.load_run(name)
-    return run.model.scores(Profiles.stored(run.data, np.arange(len(run.data.users))))
+    return run.model.scores(Histories.stored(run.data, np.arange(len(run.data.users))))
 
 
 def test_a_crashed_job_resumes_to_the_same_scores():
@@ -80,21 +82,21 @@ def test_a_job_is_found_cancelled_and_removed_from_another_process():
     assert background.free_run_name("small-mkr") == "small-mkr-2"
     with pytest.raises(KgexplainError, match="already working on the run 'small-mkr'"):
         background.start_training("small", "ease", "small-mkr")
-    for refused in jobs.remove_job, jobs.resume_job:
+    for refused in queue.remove_job, queue.resume_job:
         with pytest.raises(KgexplainError, match="is running"):
             refused(job.id)
 
     assert command_json("jobs", "cancel", job.id)["state"] == "cancelled"
     until(lambda: gone(pid_of(job)))
     assert command("jobs", "remove", job.id).returncode == 0
-    assert (jobs.list_jobs(), run_store.list_runs(), job.folder.exists()) == ([], [], False)
+    assert (queue.list_jobs(), run_store.list_runs(), job.folder.exists()) == ([], [], False)
 
 
 def test_a_job_that_diverges_says_so():
     job = background.start_training("small", "kgin", settings={"learning_rate": 1e6})
     kill(job)
     work(job.id)
-    assert (failed := jobs.load_job(job.id)).state == "failed"
+    assert (failed := queue.load_job(job.id)).state == "failed"
     assert "Lower learning_rate" in failed.message
 
 
@@ -105,7 +107,7 @@ def test_a_job_killed_just_after_saving_is_done_when_resumed():
     created = (run_store.run_info("late").folder / "run.json").stat().st_mtime_ns
     (job.folder / "outcome.json").unlink()
     work(job.id)
-    assert jobs.load_job(job.id).state == "done"
+    assert queue.load_job(job.id).state == "done"
     assert (run_store.run_info("late").folder / "run.json").stat().st_mtime_ns == created
 
 
@@ -127,7 +129,7 @@ def test_a_process_that_took_over_the_number_is_left_alone():
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as stranger:
         request = json.loads((job.folder / "job.json").read_text())
         (job.folder / "job.json").write_text(json.dumps(request | {"pid": stranger.pid, "born": 1.0}))
-        assert jobs.cancel_job(job.id).state == "interrupted"
+        assert queue.cancel_job(job.id).state == "interrupted"
         stranger.communicate(b"\n")
     assert stranger.returncode == 0
 
@@ -143,13 +145,13 @@ def test_a_process_that_took_over_the_number_is_left_alone():
 def test_a_mistake_is_refused_before_any_process_starts(arguments, message):
     with pytest.raises(KgexplainError, match=message):
         background.start_training(*arguments)
-    assert jobs.list_jobs() == []
+    assert queue.list_jobs() == []
 
 
 def test_unknown_and_damaged_jobs_get_a_message(workspace):
     (folder := workspace / "jobs" / "0123abcd").mkdir(parents=True)
     (folder / "job.json").write_text('{"kind": "tr')
-    assert jobs.list_jobs() == []
+    assert queue.list_jobs() == []
     for id_ in "0123abcd", "../datasets":
         done = command("jobs", "cancel", id_)
         assert (done.returncode, "There is no job" in done.stderr) == (2, True)

@@ -6,8 +6,8 @@ import pytest
 from scipy.sparse import csr_array
 
 from kgexplain.data.dataset import TRAIN
-from kgexplain.training.metrics import auc, bootstrap, hits_of, ranking_metrics
-from kgexplain.training.protocols import ClickProtocol
+from kgexplain.evaluation.metrics import auc, bootstrap, hits_of, ranking_metrics
+from kgexplain.evaluation.protocols import ClickProtocol
 
 
 def test_ranking_metrics_by_hand():

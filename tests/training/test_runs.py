@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from kgexplain import KgexplainError, import_dataset, list_runs, load_run, train
-from kgexplain.training import run_store
+from kgexplain.runs import store as run_store
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format1"
 

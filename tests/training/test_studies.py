@@ -11,8 +11,8 @@ from waiting import until
 
 import kgexplain
 from kgexplain import Executor, KgexplainError, keep_best, load_study, plan_study, plan_tuning
-from kgexplain.models.mkr import MKR
-from kgexplain.training.protocols import ClickProtocol
+from kgexplain.evaluation.protocols import ClickProtocol
+from kgexplain.models.mkr.model import MKR
 from kgexplain.training.studies import store, trial
 from kgexplain.training.studies.ready import READY
 from kgexplain.training.studies.results import StudyResult

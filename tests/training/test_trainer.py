@@ -11,9 +11,10 @@ import kgexplain
 from kgexplain.data.dataset import TRAIN, VALID
 from kgexplain.data.variants import borrow_validation
 from kgexplain.errors import KgexplainError, TrainingError
-from kgexplain.models import base, portable
-from kgexplain.models.adam import Adam
-from kgexplain.models.mkr import MKR
+from kgexplain.models import base
+from kgexplain.models.mkr.model import MKR
+from kgexplain.ops import portable
+from kgexplain.ops.adam import Adam
 from kgexplain.training import checkpoint, trainer
 from kgexplain.training.checkpoint import Progress
 from kgexplain.training.trainer import fit

@@ -2,7 +2,7 @@ import asyncio
 
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-from kgexplain.ui import bursts
+from kgexplain.ui.runtime import bursts
 
 
 def frame(**fields):

@@ -101,7 +101,7 @@ def test_a_public_dataset_is_fetched_or_the_failure_is_explained(start_dashboard
         files = {f"{address}/rows.csv": hashlib.sha256(content).hexdigest()}
         script = f"""from dataclasses import replace
 from kgexplain import cli
-from kgexplain.data.fetch import SOURCES
+from kgexplain.data.sources.fetch import SOURCES
 tables = lambda folder: dict(interactions=folder / "rows.csv")
 SOURCES["lastfm"] = replace(SOURCES["lastfm"], files={files}, tables=tables)
 cli.main()"""

@@ -6,7 +6,7 @@ import pytest
 from driving import Dashboard, Server
 
 import kgexplain
-from kgexplain.ui.pickers import LISTED_WHOLE
+from kgexplain.ui.components.pickers import LISTED_WHOLE
 
 MARKUP = [
     "<img src=x onerror=window.hit=1>",

@@ -7,8 +7,8 @@ import pytest
 from driving import CHECKOUT
 
 import kgexplain
-from kgexplain.ui.navigation import PAGES
-from kgexplain.ui.pickers import LISTED_WHOLE
+from kgexplain.ui.components.pickers import LISTED_WHOLE
+from kgexplain.ui.runtime.navigation import PAGES
 
 
 @pytest.mark.parametrize("path", PAGES)

@@ -1,7 +1,7 @@
 from waiting import until
 
 import kgexplain
-from kgexplain.training import jobs
+from kgexplain.jobs import queue
 from kgexplain.training.studies.store import study_names
 
 
@@ -18,7 +18,7 @@ def test_a_grid_runs_in_the_background_and_its_best_trial_is_kept(start_dashboar
     view.fill("Values of l2", "10, 300")
     view.click("Run the study")
 
-    until(lambda: [job.state for job in jobs.list_jobs()] == ["done"])
+    until(lambda: [job.state for job in queue.list_jobs()] == ["done"])
     view.page.get_by_text("Best by validation").wait_for()  # without a click
     result = kgexplain.load_study("demo-ease-l2")
     assert "6 of 6 trials" in view.text
@@ -27,11 +27,11 @@ def test_a_grid_runs_in_the_background_and_its_best_trial_is_kept(start_dashboar
     until(lambda: any(cell.startswith(mean) for cell in view.cells))
 
     view.click("Keep it as a run")
-    until(lambda: [job.state for job in jobs.list_jobs()] == ["done", "done"])
+    until(lambda: [job.state for job in queue.list_jobs()] == ["done", "done"])
     view.page.get_by_role("button", name="Explain demo").wait_for()
     assert kgexplain.load_run("demo-ease-l2-best").info.config == result.best.point.settings
 
     view.click("Delete")
     view.click("Yes, delete it")
     view.page.get_by_text("No study has been run yet").wait_for()
-    assert (study_names(), jobs.list_jobs()) == ([], [])
+    assert (study_names(), queue.list_jobs()) == ([], [])

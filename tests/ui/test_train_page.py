@@ -1,14 +1,16 @@
 import pytest
 from waiting import until
 
-from kgexplain.training import bundle, jobs, run_store
+from kgexplain.jobs import queue
+from kgexplain.runs import bundle
+from kgexplain.runs import store as run_store
 
 
 @pytest.fixture(autouse=True)
 def no_job_is_left_running(workspace):
     yield
-    for job in jobs.list_jobs():
-        jobs.cancel_job(job.id)
+    for job in queue.list_jobs():
+        queue.cancel_job(job.id)
 
 
 def test_a_job_outlives_the_tab_and_the_server(start_dashboard, demo_copy):
@@ -16,7 +18,7 @@ def test_a_job_outlives_the_tab_and_the_server(start_dashboard, demo_copy):
     view = first.open("train")
     view.page.get_by_label("Run name").fill("demo-mkr")
     view.click("Train")
-    assert "There is a run 'demo-mkr' already" in view.text and not jobs.list_jobs()
+    assert "There is a run 'demo-mkr' already" in view.text and not queue.list_jobs()
 
     view.choose("Model", "mkr")
     view.page.get_by_label("Run name").fill("mine")
@@ -24,18 +26,18 @@ def test_a_job_outlives_the_tab_and_the_server(start_dashboard, demo_copy):
     view.page.get_by_text("More settings").click()
     view.page.get_by_label("patience", exact=True).fill("100000")
     view.click("Train")
-    (job,) = jobs.list_jobs()
+    (job,) = queue.list_jobs()
     assert (job.name, job.arguments["model"], job.arguments["config"]["patience"]) == ("mine", "mkr", 100000)
     view.page.close()
     first.server.process.kill()
 
     view = start_dashboard().open("train")
-    until(lambda: jobs.load_job(job.id).curve)
+    until(lambda: queue.load_job(job.id).curve)
     view.page.get_by_text("training loss").wait_for()  # the curve appears without a click
     view.click("Cancel")
-    assert "Cancelled" in view.text and jobs.load_job(job.id).state == "cancelled"
+    assert "Cancelled" in view.text and queue.load_job(job.id).state == "cancelled"
     view.click("Resume")
-    assert jobs.load_job(job.id).state == "running"
+    assert queue.load_job(job.id).state == "running"
 
 
 def test_a_saved_run_is_deleted_uploaded_and_opened(start_dashboard, demo_copy, tmp_path):

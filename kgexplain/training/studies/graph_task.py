@@ -9,10 +9,10 @@ import torch
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.errors import TrainingError
-from kgexplain.models.mkr import MKR, MKRConfig
+from kgexplain.evaluation.metrics import auc
+from kgexplain.evaluation.protocols import PROTOCOLS
+from kgexplain.models.mkr.model import MKR, MKRConfig
 from kgexplain.training.checkpoint import Progress
-from kgexplain.training.metrics import auc
-from kgexplain.training.protocols import PROTOCOLS
 from kgexplain.training.trainer import _run_epochs
 
 _MOST_HELD_OUT = 20_000  # triples, for validation and for the test each

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from kgexplain.data.store import load_dataset
 from kgexplain.errors import KgexplainError
-from kgexplain.training.executor import Executor
+from kgexplain.jobs.executor import Executor
 from kgexplain.training.studies import store
 from kgexplain.training.studies.results import StudyResult
 from kgexplain.training.studies.study import Study

@@ -10,9 +10,9 @@ from scipy.sparse import csr_array
 from kgexplain.data.dataset import TRAIN, Dataset
 from kgexplain.data.variants import thin_graph, thin_training
 from kgexplain.errors import TrainingError
-from kgexplain.models.independence import distance_loss
-from kgexplain.models.jit import one_thread
-from kgexplain.models.kgin import KGIN
+from kgexplain.models.kgin.independence import distance_loss
+from kgexplain.models.kgin.model import KGIN
+from kgexplain.ops.jit import one_thread
 from kgexplain.training.checkpoint import Epoch
 from kgexplain.training.studies.graph_task import fit_graph_task
 from kgexplain.training.studies.study import Outcome, Trial

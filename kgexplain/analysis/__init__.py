@@ -1,0 +1,1 @@
+"""Many recommendations at once: audiences, segments, comparisons and exports."""

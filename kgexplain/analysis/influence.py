@@ -1,0 +1,132 @@
+"""Which recommendations an entity, such as a director, drives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgexplain.analysis.audience import top_lists
+from kgexplain.data.graph import Graph
+from kgexplain.errors import UnsupportedError
+from kgexplain.evaluation.groups import records, sample_of
+from kgexplain.explain.bulk import BulkSplit, facts_of
+from kgexplain.models.histories import Histories
+from kgexplain.runs.record import TrainedRun
+
+MOST_RECOMMENDATIONS = 1000  # more than this are split by a sample
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """The top-k recommendations of the items that have a fact about one entity.
+
+    A `value` is all that passes through those facts into the score.
+    """
+
+    run: str
+    entity: str
+    name: str
+    k: int
+    linked_items: int  # items with such a fact, recommended or not
+    reached: int  # their recommendations; `recommendations` is a sample of these where it is shorter
+    recommendations: pd.DataFrame  # user, item, name, rank, value; largest value first
+    items: pd.DataFrame  # item, name, users, value (the mean; missing if none was sampled), total
+
+    @property
+    def sentence(self) -> str:
+        values = self.recommendations["value"]
+        if not self.reached:
+            return f"No item with a fact about {self.name} is in anyone's top {self.k}."
+        text = (
+            f"{self.name} is a fact of {self.linked_items:,} item{'s' * (self.linked_items > 1)}, with "
+            f"{self.reached:,} place{'s' * (self.reached > 1)} in users' top {self.k}. It raises the "
+            f"score of {(values > 0).mean():.0%} of those, and adds {values.mean():+.3g} on average."
+        )
+        return text + f" The values come from a random {len(values):,} of them." * (
+            len(values) < self.reached
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON."""
+        plain = {
+            key: records(value) if isinstance(value, pd.DataFrame) else value
+            for key, value in vars(self).items()
+        }
+        return plain | {"sampled": len(self.recommendations)}
+
+
+def influence(run: TrainedRun, entity: object, k: int = 10) -> Influence:
+    """What passes through an entity into the scores of the recommended items that have a fact about it."""
+    data, graph, lists = run.data, _graph(run), top_lists(run, k)
+    index = data.entities.index(entity)
+    nodes = np.concatenate(
+        [data.links[data.links[:, 1] == index, 0], graph.n_items + np.flatnonzero(graph.node_entity == index)]
+    )
+    neighbours = graph.target[facts_of(graph, nodes)[1]]
+    linked = np.zeros(graph.n_items + 1, bool)  # the last place stands for the lists' padding
+    linked[neighbours[neighbours < graph.n_items]] = True
+
+    reached = np.argwhere(linked[lists])
+    users, places = sample_of(reached, MOST_RECOMMENDATIONS).T
+    items = lists[users, places]
+    pair, edges = facts_of(graph, items)
+    about = np.isin(graph.target[edges], nodes)
+    through = BulkSplit(run.model).by_fact(Histories.stored(data, users), pair[about], edges[about])
+    values = np.bincount(pair[about], through, len(items))
+
+    ids, names = data.items.ids, data.items.names
+    table = pd.DataFrame(
+        {
+            "user": data.users.ids[users],
+            "item": ids[items],
+            "name": names[items],
+            "rank": places + 1,
+            "value": values,
+        }
+    )
+    listed, audiences = np.unique(lists[tuple(reached.T)], return_counts=True)
+    means = pd.Series(values, dtype=float).groupby(items).mean().reindex(listed).to_numpy()
+    by_item = pd.DataFrame(
+        {
+            "item": ids[listed],
+            "name": names[listed],
+            "users": audiences,
+            "value": means,
+            "total": audiences * means,
+        }
+    )
+    return Influence(
+        run.name,
+        data.entities.ids[index],
+        data.entities.names[index],
+        k,
+        int(linked.sum()),
+        len(reached),
+        table.sort_values("value", ascending=False, kind="stable", ignore_index=True),
+        by_item.sort_values("total", ascending=False, kind="stable", ignore_index=True),
+    )
+
+
+def leading_entities(run: TrainedRun, k: int = 10, n: int = 20) -> pd.DataFrame:
+    """The entities that add most to a top-k score on average: entity, name, value, and sampled (pairs).
+
+    Facts that lead to another item are left out.
+    """
+    data, graph, lists = run.data, _graph(run), top_lists(run, k)
+    users, places = sample_of(np.argwhere(lists >= 0), MOST_RECOMMENDATIONS // 2).T
+    pair, edges = facts_of(graph, lists[users, places])
+    values = BulkSplit(run.model).by_fact(Histories.stored(data, users), pair, edges)
+    means = np.bincount(graph.target[edges], values, graph.n_nodes)[graph.n_items :] / max(len(users), 1)
+    best = np.argsort(-means, kind="stable")[: min(n, np.count_nonzero(means > 0))]
+    ids, names = data.entities.ids[graph.node_entity[best]], data.entities.names[graph.node_entity[best]]
+    return pd.DataFrame({"entity": ids, "name": names, "value": means[best], "sampled": len(users)})
+
+
+def _graph(run: TrainedRun) -> Graph:
+    if not BulkSplit(run.model).has_facts:
+        raise UnsupportedError(
+            f"No fact enters a {run.info.model} score, so no entity drives its recommendations. "
+            "Use a kgin-grounded or kgin run."
+        )
+    return run.model.graph

@@ -1,0 +1,122 @@
+"""Users in groups, by leading intent and by activity, with how well each is served."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kgexplain.audit import last_audit
+from kgexplain.audit.finding import FEWEST_USERS, interval
+from kgexplain.data.dataset import Dataset
+from kgexplain.evaluation.groups import activity_groups, history_lengths, judged_lists, records
+from kgexplain.evaluation.protocols import HeldOut
+from kgexplain.explain.intents import all_beta, has_intents, intent_model, intent_names
+from kgexplain.runs.record import TrainedRun
+
+TYPICAL_ITEMS = 3
+NO_LEADING_INTENT = "No leading intent"
+_LEAD = 1.1  # times the next weight; without a margin, rounding would sort users whose β is even
+_COLUMNS = ["segment", "users", "share", "ndcg", "low", "high", "typical_items", "example"]
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """A segment's `ndcg` is the mean NDCG@20 of its users with held-out rows.
+
+    `low` and `high` are its 95% interval, and are missing for fewer than 20 such users. Its
+    `example` is the user with most weight on its intent, or with the median history length.
+    """
+
+    users: pd.DataFrame  # user, history, held_out (rows), ndcg, activity, and intent where there are any
+    by_activity: pd.DataFrame  # segment, users, share, ndcg, low, high, typical_items, example
+    by_intent: pd.DataFrame  # the same; empty without intents
+    beta: pd.DataFrame  # user ids × intents; no columns without intents
+    verdict: str  # the audit's, on whether the intents matter
+    intents_matter: bool
+
+    def best_served(self, n: int = 10, segment: str | None = None) -> pd.DataFrame:
+        """Highest NDCG@20 first; of equals, those with more held-out rows."""
+        return self._judged(segment).nlargest(n, ["ndcg", "held_out"]).reset_index(drop=True)
+
+    def worst_served(self, n: int = 10, segment: str | None = None) -> pd.DataFrame:
+        """Lowest NDCG@20 first; of equals, those with more held-out rows, which were all missed alike."""
+        users = self._judged(segment)
+        order = np.lexsort((-users["held_out"], users["ndcg"]))
+        return users.iloc[order[:n]].reset_index(drop=True)
+
+    def to_dict(self, n: int = 10) -> dict[str, Any]:
+        """Plain values for JSON, without the tables that have a row for every user."""
+        tables = {"by_activity": self.by_activity, "by_intent": self.by_intent}
+        tables |= {"best_served": self.best_served(n), "worst_served": self.worst_served(n)}
+        audit = {"intents_matter": self.intents_matter, "verdict": self.verdict}
+        return {name: records(table) for name, table in tables.items()} | audit
+
+    def _judged(self, segment: str | None) -> pd.DataFrame:
+        kept = self.users["ndcg"].notna()
+        if segment is not None:
+            kept &= (self.users.select_dtypes("category").isin([segment])).any(axis=1)
+        return self.users[kept]
+
+
+def segments(run: TrainedRun) -> Segments:
+    """Group the users by history length, and by the intent with their largest β."""
+    data, held_out = run.data, HeldOut(run.data)
+    lengths, ndcg, counts = (
+        history_lengths(data),
+        np.full(len(data.users), np.nan),
+        np.zeros(len(data.users), int),
+    )
+    ndcg[held_out.users] = held_out.ndcg(judged_lists(run.model, run.lists, held_out))
+    counts[held_out.users] = held_out.counts
+    activity = activity_groups(data)
+    users = pd.DataFrame(
+        {"user": data.users.ids, "history": lengths, "held_out": counts, "ndcg": ndcg, "activity": activity}
+    )
+    off_median = abs(lengths - users.groupby("activity")["history"].transform("median").to_numpy())
+    by_activity = _summary(data, activity, ndcg, -off_median)
+
+    beta, by_intent = pd.DataFrame(index=data.users.ids), pd.DataFrame(columns=_COLUMNS)
+    if has_intents(run.model):
+        model = intent_model(run.model)
+        weights, names = all_beta(model).astype(float), intent_names(model)
+        beta = pd.DataFrame(weights, data.users.ids, names)
+        users["intent"] = leading = _leading_intent(weights, names)
+        by_intent = _summary(data, leading, ndcg, weights.max(1))
+    finding = last_audit(run).findings["intents"]
+    return Segments(users, by_activity, by_intent, beta, finding["verdict"], bool(finding["holds"]))
+
+
+def _leading_intent(beta: np.ndarray, names: list[str]) -> pd.Categorical:
+    ordered = np.sort(beta, axis=1)
+    leads = ordered[:, -1] >= _LEAD * ordered[:, -2] if len(names) > 1 else True
+    return pd.Categorical.from_codes(np.where(leads, beta.argmax(1), len(names)), [*names, NO_LEADING_INTENT])
+
+
+def _summary(data: Dataset, groups: pd.Categorical, ndcg: np.ndarray, typicality: np.ndarray) -> pd.DataFrame:
+    rows = []
+    for code, name in enumerate(groups.categories):
+        if not len(members := np.flatnonzero(groups.codes == code)):
+            continue
+        judged = ndcg[members][~np.isnan(ndcg[members])]
+        accuracy = [judged.mean() if len(judged) else np.nan, np.nan, np.nan]
+        if len(judged) >= FEWEST_USERS:
+            accuracy = list(interval(judged).values())
+        example = data.users.ids[members[typicality[members].argmax()]]
+        rows.append(
+            (name, len(members), len(members) / len(groups), *accuracy, _typical(data, members), example)
+        )
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _typical(data: Dataset, members: np.ndarray) -> list[str]:
+    """The names of the items with the largest p · log(p / q).
+
+    p is an item's share of the members' training rows, and q its share of everyone's.
+    """
+    counts = np.bincount(data.train[members].indices, minlength=len(data.items))
+    liked = np.flatnonzero(counts)
+    inside = counts[liked] / counts.sum()
+    weight = inside * np.log(inside / (data.popularity[liked] / data.train.nnz))
+    best = np.argsort(-weight, kind="stable")[:TYPICAL_ITEMS]
+    return list(data.items.names[liked[best[weight[best] > 1e-12]]])

@@ -1,0 +1,1 @@
+"""The library's operations, which the dashboard and the command line share."""

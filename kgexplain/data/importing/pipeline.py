@@ -1,0 +1,135 @@
+"""The import, from the user's tables to a stored dataset and its report."""
+
+import json
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from kgexplain import workspace
+from kgexplain.data import store
+from kgexplain.data.importing.interactions import filter_interactions, store_interactions
+from kgexplain.data.importing.item_facts import collect_facts
+from kgexplain.data.importing.layouts import recognise
+from kgexplain.data.importing.linking import link_items
+from kgexplain.data.importing.loading import Input, load_inputs
+from kgexplain.data.importing.options import AmbiguousError, Options, Progress
+from kgexplain.data.importing.reading.sources import Opener, Source, TableIn
+from kgexplain.data.importing.stage import Stage
+from kgexplain.data.importing.triples import store_graph
+from kgexplain.data.importing.writing import write_file
+from kgexplain.data.report import ImportReport
+from kgexplain.data.scratch import scratch_database
+from kgexplain.errors import KgexplainError
+
+__all__ = ["AmbiguousError", "ImportReport", "TableIn", "import_dataset"]
+
+_READING = 0.55  # the share of the progress bar
+
+
+def import_dataset(
+    name: str,
+    folder: str | PathLike[str] | None = None,
+    *,
+    interactions: Source | None = None,
+    triples: Source | None = None,
+    items: Source | None = None,
+    entities: Source | None = None,
+    links: Source | None = None,
+    columns: Mapping[str, Any] | None = None,
+    min_rating: float | None = None,
+    min_user_count: int = 1,
+    min_item_count: int = 1,
+    split: str | None = None,
+    seed: int = 0,
+    numeric_tails: str | Sequence[str] | None = None,
+    date_order: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    allow_unlinked: bool = False,
+    notes: dict[str, Any] | None = None,
+    progress: Progress | None = None,
+) -> ImportReport:
+    """Store a dataset as the current version of `name`. Earlier versions stay, for their runs.
+
+    Args:
+        folder: A folder, zip archive, workbook or DuckDB file in a known layout.
+        interactions, triples, items, entities, links: Each a path, a pandas frame or a `TableIn`.
+            One given beside `folder` replaces the folder's table of that kind.
+        columns: Role -> column name or number from 1, as in `{"user": "buyer", "items.item": "sku"}` or
+            `{"items": {"item": "sku"}}`. An empty choice leaves an optional role out.
+        min_rating: Keep rows rated at least this. By default every row is a positive.
+        min_user_count, min_item_count: Drop users and items with fewer distinct pairs, until none is left.
+        split: "random", "time" or "leave-last-out". By default a given split is kept, else "random".
+        numeric_tails: Whether bare numbers as tails are "items" or "values"; or the relations of values.
+        date_order: "day-first" or "month-first", for dates such as 01/02/2024.
+        decimal: "." or ",", for numbers such as 1,234.
+        encoding: Of text files that are not UTF-8, UTF-16 or Windows-1252.
+        allow_unlinked: Go on although almost no item is found in the graph or the item table.
+        notes: JSON-able, and returned as `Dataset.notes`.
+        progress: Called with the fraction done and a message.
+
+    Raises:
+        AmbiguousError: The input can be read in several ways; it names the option that settles which.
+        KgexplainError: Any other fault in the input. The workspace is then unchanged.
+    """
+    workspace.check_name(name, "dataset")
+    options = Options(
+        columns=columns or {},
+        min_rating=min_rating,
+        min_user_count=min_user_count,
+        min_item_count=min_item_count,
+        split=split,
+        seed=seed,
+        numeric_tails=numeric_tails,
+        date_order=date_order,
+        decimal=decimal,
+        allow_unlinked=allow_unlinked,
+    )
+    tables = {
+        "interactions": interactions,
+        "triples": triples,
+        "items": items,
+        "entities": entities,
+        "links": links,
+    }
+    given = [Input(kind, source) for kind, source in tables.items() if source is not None]
+    if folder is None and interactions is None:
+        raise KgexplainError("Give a folder, or a table of interactions (--interactions).")
+    with scratch_database() as (con, scratch):
+        stage = Stage(
+            con, scratch, options, progress or (lambda *_: None), ImportReport(name, layout="tables")
+        )
+        opener = Opener(scratch, encoding)
+        if folder is None:
+            load_inputs(stage, opener, given, _READING)
+        else:
+            _load_folder(stage, opener, Path(folder).expanduser(), given)
+        stage.progress(0.6, "Merging repeats")
+        filter_interactions(stage)
+        store_interactions(stage)
+        stage.progress(0.8, "Building the graph")
+        collect_facts(stage)
+        link_items(stage)
+        store_graph(stage)
+        stage.warn_of_odd_ids()
+        stage.progress(0.9, "Saving")
+        store.publish(write_file(stage, json.loads(json.dumps(notes or {}))), name, stage.report.fingerprint)
+    stage.progress(1.0, "Imported")
+    return stage.report
+
+
+def _load_folder(stage: Stage, opener: Opener, folder: Path, given: list[Input]) -> None:
+    files = {name.lower(): source for name, source in opener.parts(folder).items()}
+    if not files and folder.is_file():
+        raise KgexplainError(f"{folder.name} is a single table. Give it as --interactions {folder.name}.")
+    layout = recognise(folder.name or str(folder), files)
+    stage.report.layout = layout.name
+    replaced = {table.kind for table in given}
+    found = [table for table in layout.inputs(files, opener) if table.kind not in replaced]
+    load_inputs(stage, opener, found + given, _READING)
+    layout.finish(stage)
+    read = {
+        part for file in stage.report.files for part in (file.file.lower(), *file.file.lower().split("#"))
+    }
+    stage.report.not_read = [name for name in files if name not in read]

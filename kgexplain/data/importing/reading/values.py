@@ -1,0 +1,140 @@
+"""SQL that reads a column of text as numbers, times or splits. A whole column is read one way."""
+
+from dataclasses import dataclass
+
+from kgexplain.data.importing.options import DATE_ORDERS, DECIMAL_MARKS, AmbiguousError, Options
+from kgexplain.data.sql import Connection, literal, look_alike, narrowed, scalar
+
+_CURRENCY = "[$€£¥₹]"
+_GROUPING = r"[ '’\x{a0}\x{202f}]"
+_AMOUNT = (
+    rf"{_CURRENCY}? ?([-+]?[0-9](?:[0-9.,]|{_GROUPING}[0-9]{{3}})*)(?:\s?(?:{_CURRENCY}|%)|\s\pL{{1,8}})?"
+)
+# Spellings in which the mark can only be the decimal one: 4,5 and 0,125 and 1.234,567 and 1.234.567.
+_ONLY_DECIMAL = {
+    mark: rf"[-+]?(?:[0-9]+[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}})|(?:0|[0-9]{{4,}})[{mark}][0-9]+"
+    rf"|[0-9]{{1,3}}(?:[{other}][0-9]{{3}})+(?:[{mark}][0-9]+|[{other}][0-9]{{3}}))"
+    for mark, other in (".,", ",.")
+}
+_NUMERIC_DATE = r"^([0-9]{1,2})[./-]([0-9]{1,2})[./-](?:[0-9]{4}|[0-9]{2})(?:$|[ T,])"
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_NAMED_MONTHS = ("%d %b", "%d %B", "%b %d", "%B %d")
+_SPLITS = {"train(ing)?": 0, "val(id(ation)?)?|dev": 1, "test(ing)?": 2}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A text column `cell` of `rows`, which also have a `line`."""
+
+    con: Connection
+    rows: str
+    cell: str
+    label: str  # of the file
+    name: str  # of the column
+    options: Options
+    semicolons: bool = False  # such files usually come with decimal commas
+
+    def first(self, condition: str) -> tuple[int, str] | None:
+        """The line and text of the first filled cell that meets `condition`."""
+        filled = f"FROM {self.rows} WHERE {self.cell} IS NOT NULL AND ({condition})"
+        line, text = scalar(self.con, f"SELECT (min(line), arg_min({self.cell}, line)) {filled}")
+        return None if line is None else (line, text)
+
+    def number(self) -> str:
+        direct = f"try_cast({self.cell} AS DOUBLE)"
+        if not (self.semicolons or self.options.decimal or self.first(f"{direct} IS NULL")):
+            return _finite(direct)
+        digits = f"regexp_extract({narrowed(self.cell)}, {literal(f'^{_AMOUNT}$')}, 1)"
+        digits = f"regexp_replace({digits}, {literal(_GROUPING)}, '', 'g')"
+        sure = {mark: f"regexp_full_match({digits}, '{pattern}')" for mark, pattern in _ONLY_DECIMAL.items()}
+        read = {".": f"replace({digits}, ',', '')", ",": f"replace(replace({digits}, '.', ''), ',', '.')"}
+        marks = [self.options.decimal] if self.options.decimal else [m for m in sure if self.first(sure[m])]
+        doubtful = rf"[-+]?[1-9][0-9]{{0,2}}[,{'.' if self.semicolons else ''}][0-9]{{3}}"
+        if len(marks) != 1 and (unclear := self.first(f"regexp_full_match({digits}, '{doubtful}')")):
+            advice = (
+                "may have a decimal or a thousands mark. Name the decimal mark: --decimal . or --decimal ,"
+            )
+            raise AmbiguousError(f"{self.quote(unclear)} {advice}", "decimal", DECIMAL_MARKS)
+        either = f"regexp_full_match({digits}, '[-+]?[0-9]+([.,][0-9]{{3}})?')"
+        text = f"""CASE WHEN {digits} = '' THEN replace({self.cell}, ',', '.')
+            WHEN {sure["."]} THEN {read["."]} WHEN {sure[","]} THEN {read[","]}
+            WHEN {either} THEN {read[marks[0] if marks else "."]} END"""
+        return _finite(f"try_cast({text} AS DOUBLE)")
+
+    def seconds(self) -> str:
+        """Seconds since 1970, from dates or numbers in a usual unit. Other numbers keep their order."""
+        direct = f"try_cast({self.cell} AS DOUBLE)"
+        if not self.first(f"{direct} IS NULL"):
+            return self._clock(_finite(direct))
+        if not self.first(f"regexp_matches({self.cell}, '^[0-9]+[.,][0-9]+$') AND {direct} IS NULL"):
+            return f"coalesce(epoch({self.date()}), {self._clock(_finite(direct))})"
+        return f"coalesce(epoch({self.date()}), {self._clock(self.number())})"
+
+    def date(self) -> str:
+        """A time without a zone is taken as UTC."""
+        year_first = f"regexp_matches({self.cell}, '^[0-9]{{4}}[-/.][0-9]')"
+        dashed = f"regexp_replace({self.cell}, '^(....)[.](..?)[.]', '\\1-\\2-')"
+        iso = f"try_cast({dashed} AS TIMESTAMPTZ)::TIMESTAMP"
+        if not self.first(f"NOT {year_first}"):
+            return iso
+        parts = r"^(\w+)[-./, ]+(\w+)[-./, ]+([0-9]+)[T,]? ?"
+        spaced = f"trim(regexp_replace({self.cell}, '{parts}', '\\1 \\2 \\3 '))"
+        days = ["%d %m" if self._day_first() else "%m %d", *_NAMED_MONTHS]
+        # A two-digit year is tried first, or %Y would read 24 as the year 24.
+        forms = [[f"{day} %y{clock}", f"{day} %Y{clock}"] for day in days for clock in _CLOCKS]
+        # Each failed try costs time, so the forms that the first rows have go first.
+        hits = ", ".join(f"count(try_strptime(text, {form}))" for form in forms)
+        uses = scalar(self.con, f"SELECT [{hits}] FROM (SELECT {spaced} AS text FROM {self.rows} LIMIT 200)")
+        formats = [each for _, form in sorted(zip(uses, forms, strict=True), reverse=True) for each in form]
+        return f"CASE WHEN {year_first} THEN {iso} ELSE try_strptime({spaced}, {formats}) END"
+
+    def split(self) -> str:
+        """0, 1 or 2. A column holds few spellings, so each is looked at once."""
+        word = look_alike(self.cell)
+        code = " ".join(f"WHEN regexp_full_match({word}, '{name}') THEN {n}" for name, n in _SPLITS.items())
+        known = self.con.execute(
+            f"SELECT * FROM (SELECT {self.cell}, CASE {code} END AS code "
+            f"FROM (SELECT DISTINCT {self.cell} FROM {self.rows})) WHERE code IS NOT NULL"
+        ).fetchall()
+        cases = " ".join(f"WHEN {literal(text)} THEN {n}" for text, n in known)
+        return f"CASE {self.cell} {cases} END" if known else "NULL"
+
+    def _clock(self, number: str) -> str:
+        low, high = scalar(
+            self.con, f"SELECT (coalesce(min({number}), 0), coalesce(max({number}), 0)) FROM {self.rows}"
+        )
+        if low >= 20_000 and high < 80_000:  # a spreadsheet's days since 1899-12-30
+            return f"round(({number} - 25569) * 86400)"
+        for digits, form in {8: "%Y%m%d", 14: "%Y%m%d%H%M%S"}.items():
+            packed = f"epoch(try_strptime({number}::BIGINT::VARCHAR, '{form}'))"
+            in_range = low >= 19 * 10 ** (digits - 2) and high < 21 * 10 ** (digits - 2)
+            if in_range and not self.first(f"{number} IS NOT NULL AND {packed} IS NULL"):
+                return packed
+        per_second = next((unit for unit in (1e9, 1e6, 1e3) if high > 1e8 * unit), 1)
+        return f"{number} / {per_second}"
+
+    def _day_first(self) -> bool:
+        if self.options.date_order:
+            return self.options.date_order == "day-first"
+        one, two = (
+            f"try_cast(regexp_extract({self.cell}, '{_NUMERIC_DATE}', {n}) AS INTEGER)" for n in (1, 2)
+        )
+        day, month = self.first(f"{one} > 12"), self.first(f"{two} > 12")
+        if bool(day) != bool(month):
+            return bool(day)
+        # Dates with points are written day first everywhere.
+        unclear = day or self.first(f"{one} <> {two} AND NOT regexp_matches({self.cell}, '^[0-9]+\\.')")
+        if not unclear:
+            return True
+        doubt = (
+            f"is day first, but line {month[0]} has {month[1]!r}" if month else "may be day or month first"
+        )
+        advice = "Choose --date-order day-first or --date-order month-first."
+        raise AmbiguousError(f"{self.quote(unclear)} {doubt}. {advice}", "date_order", DATE_ORDERS)
+
+    def quote(self, cell: tuple[int, str]) -> str:
+        return f"{self.label}, line {cell[0]}: {cell[1][:80]!r} in the column {self.name!r}"
+
+
+def _finite(number: str) -> str:
+    return f"(CASE WHEN isfinite({number}) THEN {number} END)"

@@ -1,0 +1,80 @@
+"""The embedded demo: well-known films, and simulated viewers whose motives are known.
+
+The facts in films.csv are model-written. `studio` is a company that made or released the film,
+long credit lists are shortened, and a cell is empty where there is no clear value, as for a
+film without an original score.
+"""
+
+import re
+import unicodedata
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from kgexplain.data.importing.options import Progress
+from kgexplain.data.importing.pipeline import import_dataset
+from kgexplain.data.report import ImportReport
+from kgexplain.data.sources.simulate import simulate_users
+
+DEMO = "demo"
+VIEWERS = 600
+RELATIONS = {  # by column of films.csv
+    "director": "directed by",
+    "cast": "starring",
+    "writer": "written by",
+    "composer": "music by",
+    "genre": "genre",
+    "studio": "studio",
+    "country": "country",
+}
+MOTIVES = ("directed by", "starring", "music by", "genre", "studio")
+ABOUT = (
+    "The film facts are model-written and may hold errors. The viewers are simulated, each with a "
+    "planted motive: they follow directors, actors, composers, genres or studios, with mixtures and noise."
+)
+
+
+class DemoTables(NamedTuple):
+    interactions: pd.DataFrame  # user, item
+    triples: pd.DataFrame  # head, relation, tail
+    items: pd.DataFrame  # item, name
+    notes: dict[str, Any]  # "about", and "planted": each viewer's main motive
+
+
+def demo_tables(seed: int = 0) -> DemoTables:
+    """The demo in the tables layout. The seed changes the viewers, never the films."""
+    films = _read_films()
+    triples = _facts(films)
+    interactions, planted = simulate_users(triples, MOTIVES, users=VIEWERS, seed=seed, user_prefix="Viewer ")
+    notes = {"about": ABOUT, "planted": planted}
+    return DemoTables(interactions[["user", "item"]], triples, films[["item", "name"]], notes)
+
+
+def build_demo(progress: Progress | None = None) -> ImportReport:
+    """Store the demo in the workspace under the name DEMO."""
+    interactions, triples, items, notes = demo_tables()
+    return import_dataset(
+        DEMO, interactions=interactions, triples=triples, items=items, notes=notes, progress=progress
+    )
+
+
+def _read_films() -> pd.DataFrame:
+    with (files(__name__) / "films.csv").open("rb") as file:
+        films = pd.read_csv(file, dtype="str", encoding="utf-8")
+    names = films["title"] + " (" + films["year"] + ")"
+    return films.assign(item=names.map(_slug), name=names)
+
+
+def _facts(films: pd.DataFrame) -> pd.DataFrame:
+    """One triple per value. A name is its entity's id, so a director who also acts is one entity."""
+    cells = films.rename(columns={"item": "head", **RELATIONS}).melt(
+        id_vars="head", value_vars=list(RELATIONS.values()), var_name="relation", value_name="tail"
+    )
+    return cells.assign(tail=cells["tail"].str.split("|")).dropna().explode("tail", ignore_index=True)
+
+
+def _slug(name: str) -> str:
+    """Turn "Howl's Moving Castle (2004)" into "howls-moving-castle-2004"."""
+    plain = unicodedata.normalize("NFKD", name.replace("½", " and a half")).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[a-z0-9]+", plain.lower().replace("'", "")))

@@ -1,0 +1,1 @@
+"""Long work: background jobs, and tasks shared among processes or a cluster."""

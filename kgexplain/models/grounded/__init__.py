@@ -1,0 +1,1 @@
+"""This project's own model, whose score is made of paths."""

@@ -1,0 +1,1 @@
+"""KGIN (Wang et al., WWW 2021)."""

@@ -1,0 +1,1 @@
+"""MKR (Wang et al., WWW 2019)."""

@@ -1,0 +1,48 @@
+"""The product of two sparse matrices, added into a dense block."""
+
+import numpy as np
+from numba import prange, uint32
+from scipy.sparse import csr_array
+
+from kgexplain.ops.jit import PARTS, kernel
+
+
+def product(left: csr_array, right: csr_array, onto: np.ndarray | None = None) -> np.ndarray:
+    """left @ right as a dense float32 array, added to `onto` if that is given."""
+    out = np.zeros((left.shape[0], right.shape[1]), np.float32) if onto is None else onto
+    _add_product(*arrays(left), *arrays(right), out)
+    return out
+
+
+def arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Row starts, columns and values, in the types that kernels take."""
+    return (
+        matrix.indptr.astype(np.int32, copy=False),
+        matrix.indices.astype(np.int32, copy=False),
+        matrix.data.astype(np.float32, copy=False),
+    )
+
+
+@kernel("n1, n1, f1, n1, n1, f1, f2")
+def _add_product(
+    left_starts: np.ndarray,
+    left_columns: np.ndarray,
+    left_values: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for part in prange(PARTS):
+        for row in range(part, len(out), PARTS):
+            i = uint32(row)
+            for entry in range(left_starts[i], left_starts[i + 1]):
+                middle, weight = left_columns[entry], left_values[entry]
+                first, end = uint32(starts[middle]), uint32(starts[middle + 1])
+                if end - first == out.shape[1]:  # a full row needs no column look-up, and vectorises
+                    full = values[first:]
+                    for k in range(out.shape[1]):
+                        out[i, k] += weight * full[k]
+                else:
+                    for place in range(first, end):
+                        out[i, uint32(columns[place])] += weight * values[place]

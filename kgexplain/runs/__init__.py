@@ -1,0 +1,1 @@
+"""Trained runs: their record, their folders and their bundles."""

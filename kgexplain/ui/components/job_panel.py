@@ -1,0 +1,50 @@
+"""A background job on a page: its state and buttons, redrawn for as long as it runs."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from kgexplain.jobs import queue
+from kgexplain.jobs.queue import Job
+from kgexplain.ui.components.text import md
+from kgexplain.ui.runtime import frame
+
+_REDRAW_SECONDS = 1.0
+_LOOKS = {
+    "done": (st.success, ":material/check_circle:"),
+    "failed": (st.error, ":material/error:"),
+    "cancelled": (st.info, ":material/pause_circle:"),
+    "interrupted": (st.warning, ":material/warning:"),
+}
+
+
+def watch(job: Job, draw: Callable[[Job], None]) -> None:
+    """Call `draw` with the job as it is now, again and again while it runs. Its end redraws the page."""
+
+    def redraw() -> None:
+        with frame.guarded():
+            if (latest := queue.load_job(job.id)).state != job.state:
+                st.rerun()
+            draw(latest)
+
+    st.fragment(redraw, run_every=_REDRAW_SECONDS if job.state == "running" else None)()
+
+
+def status(job: Job) -> None:
+    """A progress bar with Cancel, or how the job ended, with Resume."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if job.state == "running":
+            st.progress(job.fraction, md(job.message))
+            button(job, "Cancel", queue.cancel_job)
+            return
+        show, icon = _LOOKS[job.state]
+        show(md(job.message), icon=icon)
+        if job.resumable:
+            button(job, "Resume", queue.resume_job)
+
+
+def button(job: Job, label: str, action: Callable[[str], object]) -> None:
+    """A button that acts on the job, unless the dashboard is read-only."""
+    if not frame.read_only() and st.button(label, key=f"job.{job.id}.{label}"):
+        action(job.id)
+        st.rerun()

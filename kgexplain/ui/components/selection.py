@@ -1,0 +1,161 @@
+"""Pickers for the dataset, run, user and item, which the URL holds. Each draws itself where it is called.
+
+    left, middle, right = st.columns(3)
+    with left:
+        dataset = selection.choose_dataset()
+    with middle:
+        run = selection.choose_run(dataset)
+    with right:
+        user = selection.choose_user(run)
+
+`run_bar()` and `user_bar()` are the usual rows. If the URL names something unknown, the picker says so and
+stays empty, and the page stops there: it never shows another user's results under that link.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+import streamlit as st
+
+from kgexplain.api.run import Run
+from kgexplain.data import store
+from kgexplain.data.vocab import Vocab
+from kgexplain.errors import NotFoundError, UnsupportedError
+from kgexplain.models import MODELS
+from kgexplain.runs.store import RunInfo, run_info
+from kgexplain.ui.components import example, pickers, widgets
+from kgexplain.ui.runtime import cache, url
+
+_WIDTHS = (2, 3, 4)
+
+
+def run_bar() -> Run:
+    """A row with the dataset and run pickers."""
+    first, second, _ = st.columns(_WIDTHS)
+    with first:
+        dataset = choose_dataset()
+    with second:
+        return choose_run(dataset)
+
+
+def user_bar() -> tuple[Run, str]:
+    """A row with the dataset, run and user pickers."""
+    first, second, third = st.columns(_WIDTHS)
+    with first:
+        dataset = choose_dataset()
+    with second:
+        run = choose_run(dataset)
+    with third:
+        return run, choose_user(run)
+
+
+def choose_dataset() -> str:
+    """The dataset's name: the URL's, else that of the URL's run, else the one last trained on."""
+    names, runs = store.dataset_names(), cache.runs()
+    of_run = next((info.dataset for info in runs if info.name == url.get("run")), None)
+    name = of_run or url.get("dataset") or default_dataset()
+    _select("Dataset", "dataset", {name: name for name in names}, name, clears=("run", "user", "item"))
+    if name is None:
+        raise UnsupportedError("There is no dataset yet. Import one on the Data page.")
+    if name not in names:
+        _refuse("dataset", lambda: store.dataset_info(name))
+    if not any(info.dataset == name for info in runs) and name in cache.broken_datasets():
+        _refuse("dataset", lambda: store.dataset_info(name))
+    url.remember(dataset=name)
+    return name
+
+
+def choose_run(dataset: str) -> Run:
+    """One of the dataset's runs, loaded: the URL's, else the first of `runs_of`."""
+    labels = {info.name: run_label(info) for info in runs_of(dataset)}
+    name = url.get("run") or next(iter(labels), None)
+    _select("Run", "run", labels, name, clears=())
+    if name is None:
+        raise UnsupportedError(f"No model has been trained on {dataset!r} yet. Train one on the Train page.")
+    if name not in labels:
+        _refuse("run", lambda: run_info(name))
+    url.remember(run=name)
+    return cache.run(name)
+
+
+def choose_user(run: Run) -> str:
+    """A user's id: the URL's, else one who makes a telling example."""
+    user = url.get("user") or example.telling_user(run)
+    pickers.pick_one(
+        "User", run.data.users, "pick.user", value=user, on_pick=lambda id_: url.put(user=id_, item=None)
+    )
+    return known("user", run.data.users, user)
+
+
+def choose_item(run: Run, default: str, suggested: Sequence[str] = (), label: str = "Item") -> str:
+    """An item's id: the URL's, else `default`."""
+    item = url.get("item") or default
+    pickers.pick_one(
+        label,
+        run.data.items,
+        "pick.item",
+        value=item,
+        on_pick=lambda id_: url.put(item=id_),
+        suggested=suggested,
+    )
+    return item if url.get("item") is None else known("item", run.data.items, item)
+
+
+def runs_of(dataset: str) -> list[RunInfo]:
+    """The dataset's runs: those on its current version first, then in the order of `MODELS`, newest first."""
+    order = {model: place for place, model in enumerate(MODELS)}
+    runs = [info for info in cache.runs() if info.dataset == dataset]
+    current = {info.fingerprint for info in runs}
+    if len(current) > 1:
+        current = {info.fingerprint for info in cache.datasets() if info.name == dataset}
+    runs.sort(key=lambda info: info.created, reverse=True)
+    return sorted(runs, key=lambda info: (info.fingerprint not in current, order.get(info.model, len(order))))
+
+
+def default_run() -> RunInfo | None:
+    """The first run of the URL's dataset, else of the one last trained on."""
+    return next(iter(runs_of(url.get("dataset") or "") or runs_of(default_dataset() or "")), None)
+
+
+def likely_run() -> RunInfo | None:
+    """The run that the next page will open on."""
+    return next((info for info in cache.runs() if info.name == url.get("run")), None) or default_run()
+
+
+def run_label(info: RunInfo) -> str:
+    return info.name if info.name.endswith(info.model) else f"{info.name} ({info.model})"
+
+
+def default_dataset() -> str | None:
+    names = store.dataset_names()
+    if trained := [info for info in cache.runs() if info.dataset in names]:
+        return max(trained, key=lambda info: info.created).dataset
+    return next((info.name for info in cache.datasets()), None)
+
+
+def _select(label: str, key: str, labels: dict[str, str], value: str | None, clears: Sequence[str]) -> None:
+    state = f"pick.{key}"
+    widgets.set_choice(state, value if value in labels else None, labels)
+    st.selectbox(
+        label,
+        list(labels),
+        index=0 if value in labels else None,
+        format_func=lambda name: labels.get(name, name),
+        key=state,
+        on_change=lambda: url.put(**{key: st.session_state[state]}, **dict.fromkeys(clears)),
+    )
+
+
+def known(key: str, vocab: Vocab, id_: str) -> str:
+    """`id_`, which the URL then holds under `key`; an error if the vocabulary lacks it."""
+    if id_ not in vocab:
+        _refuse(key, lambda: vocab.index(id_))
+    url.remember(**{key: id_})
+    return id_
+
+
+def _refuse(key: str, look_up: Callable[[], object]) -> NoReturn:
+    """Raise the library's own message, and keep the bad value from following the visitor to other pages."""
+    url.forget(key)
+    look_up()
+    raise NotFoundError(f"That {key} has just changed. Choose it again.")

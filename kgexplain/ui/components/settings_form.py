@@ -1,0 +1,57 @@
+"""A model's settings as widgets, built from its pydantic config."""
+
+from functools import cache
+from typing import Any
+
+import streamlit as st
+
+from kgexplain.models import model_type
+from kgexplain.ui.components.text import md
+
+MAIN = "dim", "intents", "hops", "layers", "epochs", "learning_rate"
+
+
+def choose_settings(model: str, key: str) -> dict[str, Any]:
+    """Draw the main settings, and the others folded away. Returns every value, by the setting's name."""
+    fields = settings_of(model)
+    main = [name for name in MAIN if name in fields] or list(fields)
+    values = _rows({name: fields[name] for name in main}, f"{key}.{model}")
+    if others := {name: field for name, field in fields.items() if name not in main}:
+        with st.expander("More settings"):
+            values |= _rows(others, f"{key}.{model}")
+    return values
+
+
+@cache
+def settings_of(model: str) -> dict[str, dict[str, Any]]:
+    """Each setting's JSON schema: its type, default, bounds and description."""
+    return model_type(model).config_type.model_json_schema()["properties"]
+
+
+def _rows(fields: dict[str, dict[str, Any]], key: str) -> dict[str, Any]:
+    """Two widgets a row, with the switches last."""
+    names, values = sorted(fields, key=lambda name: fields[name].get("type") == "boolean"), {}
+    for start in range(0, len(names), 2):
+        for column, name in zip(st.columns(2, vertical_alignment="bottom"), names[start:], strict=False):
+            with column:
+                values[name] = _widget(name, fields[name], f"{key}.{name}")
+    return values
+
+
+def _widget(name: str, field: dict[str, Any], key: str) -> Any:
+    shown: dict[str, Any] = {"label": md(name), "key": key, "help": md(field.get("description", ""))}
+    default, kind = field["default"], field.get("anyOf", [field])[0]  # an optional value is "this, or null"
+    if "enum" in kind:
+        return st.selectbox(options=kind["enum"], index=kind["enum"].index(default), **shown)
+    if kind["type"] == "boolean":
+        return st.toggle(value=default, **shown)
+    if kind["type"] == "string":
+        return st.text_input(value=default, **shown)
+    number = int if kind["type"] == "integer" else float
+    low, high, value = (
+        None if x is None else number(x) for x in (kind.get("minimum"), kind.get("maximum"), default)
+    )
+    style: dict[str, Any] = {"step": 1} if number is int else {"step": (value or 1.0) / 10, "format": "%g"}
+    return st.number_input(
+        min_value=low, max_value=high, value=value, placeholder="automatic", **style, **shown
+    )

@@ -1,0 +1,102 @@
+"""Charts, tables and audit verdicts, drawn the same way on every page."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from kgexplain.api.run import Run
+from kgexplain.ui.components.text import md
+from kgexplain.viz import markup
+
+_PLOTLY = {"displayModeBar": False, "showTips": False}
+_VERDICTS = {
+    True: (st.success, ":material/check_circle:"),
+    False: (st.warning, ":material/warning:"),
+    None: (st.info, ":material/info:"),
+}
+
+
+def chart(figure: go.Figure, how_to_read: str, key: str, **options: Any) -> Any:
+    """A Plotly figure above a plain sentence (Markdown) on how to read it.
+
+    `options` go to `st.plotly_chart`, whose result is returned: pass `on_select="rerun"` for clicks.
+    """
+    event = st.plotly_chart(figure, key=key, config=_PLOTLY, **options)
+    st.caption(how_to_read)
+    return event
+
+
+def bars(html: str, how_to_read: str) -> None:
+    """Bars made with `viz.markup`, such as a waterfall, above a sentence (Markdown) on how to read them."""
+    st.html(html)
+    st.caption(how_to_read)
+
+
+def table(rows: pd.DataFrame, columns: Mapping[str, Any], **options: Any) -> Any:
+    """Only these columns, in this order; each maps to its heading or to an `st.column_config` column.
+
+    Cells are plain text. `options` go to `st.dataframe`.
+    """
+    return st.dataframe(
+        rows[list(columns)], hide_index=True, column_config=dict(columns), placeholder="", **options
+    )
+
+
+def text_table(rows: pd.DataFrame, columns: Mapping[str, str], numbers: Sequence[str] = ()) -> None:
+    """A short table whose cells wrap, quicker to draw than `table`. The `numbers` columns align right."""
+    st.html(markup.text_table(rows, columns, numbers))
+
+
+def pick_row(rows: pd.DataFrame, columns: Mapping[str, Any], key: str, **options: Any) -> pd.Series | None:
+    """A `table` whose rows can be clicked. Returns the clicked row, with all its columns."""
+    event = table(
+        rows, columns, key=key, on_select="rerun", selection_mode=["single-row", "single-cell"], **options
+    )
+    clicked = [*event.selection.rows, *(row for row, _ in event.selection.cells)]
+    return rows.iloc[clicked[0]] if clicked and clicked[0] < len(rows) else None
+
+
+def verdict(finding: Mapping[str, Any]) -> None:
+    """An audit finding in words, with its first sentence in bold."""
+    show, icon = _VERDICTS[finding["holds"]]
+    first, stop, rest = finding["verdict"].partition(". ")
+    show(f"**{md(first + stop)}** {md(rest)}", icon=icon)
+
+
+def intents_verdict(run: Run) -> None:
+    """Whether this run's intents matter. It belongs beside every chart of α or β."""
+    verdict(run.last_audit().findings["intents"])
+
+
+def set_choice(key: str, value: Any, labels: Mapping[str, str], is_default: bool = False) -> None:
+    """Make the widget `key`, which is drawn next with these option `labels`, show an id, a list or None.
+
+    Setting a value makes the browser build all the options anew, so that is done only where it would
+    show something else. The browser knows its choice by the label.
+    """
+    state, chosen = st.session_state, value if isinstance(value, list) else [value]
+    before, state[f"{key}.labels"] = state.get(f"{key}.labels", labels), labels
+    if key not in state and is_default:
+        return
+    if key not in state or state[key] != value or any(before.get(id_) != labels.get(id_) for id_ in chosen):
+        state[key] = value
+
+
+def heading(title: str) -> None:
+    """The heading of a section. `title` is Markdown."""
+    st.markdown(f"#### {title}", anchors=False, width="content")
+
+
+def heading_with_choice(title: str, options: Sequence[str], key: str) -> str:
+    """A heading with a switch between views at its right. Returns the chosen one; "" if there is none."""
+    with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+        heading(title)
+        if len(options) < 2:
+            return options[0] if options else ""
+        if st.session_state.get(key) not in options:
+            st.session_state[key] = options[0]
+        chosen = st.segmented_control(title, options, key=key, required=True, label_visibility="collapsed")
+    return chosen or options[0]

@@ -1,0 +1,1 @@
+"""One package for each page, whose `page.render()` draws it."""

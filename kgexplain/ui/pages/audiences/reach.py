@@ -1,0 +1,160 @@
+"""The tabs about who gets an item, and what an entity drives."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+from streamlit.column_config import NumberColumn, TextColumn
+
+from kgexplain.analysis.audience import Audience, most_recommended
+from kgexplain.analysis.influence import Influence, leading_entities
+from kgexplain.api.run import Run
+from kgexplain.errors import UnsupportedError
+from kgexplain.ui.components import pickers, selection, widgets
+from kgexplain.ui.components.text import md
+from kgexplain.ui.runtime import cache, navigation
+from kgexplain.ui.runtime.ahead import Step
+from kgexplain.viz.bars import largest, signed_bars
+from kgexplain.viz.palette import intent_colour, kind_colour
+
+_ROWS = 200
+_BARS = 8
+_MEAN = "Mean part of the score"
+
+
+def of_item(run: Run) -> None:
+    popular = _most_recommended(run)
+    with st.columns((5, 4))[0]:
+        item = selection.choose_item(run, [*popular, run.data.items.ids[0]][0], popular)
+    found = _audience(run, item)
+    st.markdown(md(found.sentence))
+    if not found.sampled:
+        return
+    left, right = st.columns(2, gap="large")
+    with left:
+        widgets.heading("Through what")
+        widgets.bars(
+            signed_bars(found.totals, _MEAN, [kind_colour(kind) for kind in found.totals["kind"]]),
+            f"The parts add up to the item's mean score for these users, {found.totals['value'].sum():.3f}."
+            + " No single fact or path enters this model's scores." * run.can("graph_task"),
+        )
+        if len(found.by_fact):
+            facts, rest = largest(found.by_fact, _BARS, "facts")
+            widgets.bars(
+                signed_bars(facts, _MEAN),
+                f"All that passes through each of the item's facts, on a path or not. Red lowers it.{rest}",
+            )
+            _vectors_caveat(run)
+        if len(found.by_together):
+            liked, rest = largest(found.by_together, 5, "items")
+            widgets.bars(
+                signed_bars(liked, _MEAN, [kind_colour("together")] * len(liked)),
+                f"The items in these users' histories that add most by being liked together with it.{rest}",
+            )
+    with right:
+        widgets.heading("Who gets it")
+        columns = {
+            "user": "User",
+            "rank": "Rank",
+            "history": "History",
+            "hit": "Held-out hit",
+        }
+        users = found.users.assign(item=item, hit=found.users["hit"].map({True: "✓", False: ""}))
+        _explainable(run, users, columns, "audiences.users", "best rank")
+        if len(found.by_intent):
+            widgets.heading("Through which intents")
+            intents = found.by_intent
+            widgets.bars(
+                signed_bars(intents, _MEAN, [intent_colour(name) for name in intents["name"]]),
+                "The part of the score that passes through each intent. It overlaps the parts on the left.",
+            )
+            widgets.intents_verdict(run)
+
+
+def of_entity(run: Run) -> None:
+    leading = _leading_entities(run)
+    if not len(run.data.entities):
+        raise UnsupportedError("This dataset has no graph.")
+    suggested = list(leading["entity"])
+    with st.columns((5, 4))[0]:
+        start = [*suggested, run.data.entities.ids[0]][0]
+        entity = pickers.pick_one(
+            "Entity", run.data.entities, "audiences.entity", value=start, suggested=suggested
+        )
+    found = _influence(run, entity or start)
+    st.markdown(md(found.sentence))
+    _vectors_caveat(run)
+    left, right = st.columns(2, gap="large")
+    if found.reached:
+        with left:
+            widgets.heading("The items that it lifts")
+            items, rest = largest(found.items, _BARS, "items", "total")
+            estimate = " (estimated from the sample)" * (len(found.recommendations) < found.reached)
+            widgets.bars(
+                signed_bars(items, "Added to scores, over all users"),
+                "What passes through this entity into an item's score, summed over the users who get "
+                f"it{estimate}.{rest}",
+            )
+        with right:
+            widgets.heading("The recommendations that it drives")
+            columns = {
+                "user": "User",
+                "name": TextColumn("Item", width="medium"),
+                "rank": "Rank",
+                "value": NumberColumn("Adds", format="%+.3f"),
+            }
+            _explainable(run, found.recommendations, columns, "audiences.driven", "largest value")
+    if len(leading):
+        with left:
+            widgets.heading("The entities that drive most")
+            widgets.bars(
+                signed_bars(leading.head(_BARS), _MEAN),
+                "What an entity adds to a top-10 score on average, over a random "
+                f"{leading['sampled'].iloc[0]:,} recommendations. A common entity takes part in many.",
+            )
+
+
+def ahead(run: Run) -> Iterator[Step]:
+    yield from (partial(_audience, run, item) for item in _most_recommended(run)[:1])
+    yield partial(_leading_entities, run)
+    yield from (partial(_influence, run, entity) for entity in _leading_entities(run)["entity"][:1])
+
+
+def _vectors_caveat(run: Run) -> None:
+    if run.can("fact_vectors"):
+        st.info(
+            "In KGIN a fact counts through its entity's learned vector, also for a user with no item that "
+            "has it. These values do not show that users follow the entity.",
+            icon=":material/info:",
+        )
+
+
+def _explainable(run: Run, rows: pd.DataFrame, columns: Mapping[str, Any], key: str, order: str) -> None:
+    """A table whose rows, each with a user and an item, open their explanations."""
+    row = widgets.pick_row(rows.head(_ROWS), columns, key, height=min(35 * len(rows) + 38, 353))
+    cut = f"The first {_ROWS} of {len(rows):,}, by {order}. " if len(rows) > _ROWS else ""
+    st.caption(f"{cut}Click a row to open its explanation.")
+    if row is not None:
+        navigation.jump_to_explanation(run.name, row["user"], row["item"])
+
+
+@cache.derived()
+def _most_recommended(run: Run) -> list[str]:
+    return list(most_recommended(run)["item"])
+
+
+@cache.derived()
+def _audience(run: Run, item: str) -> Audience:
+    return run.audience(item)
+
+
+@cache.derived()
+def _leading_entities(run: Run) -> pd.DataFrame:
+    return leading_entities(run)
+
+
+@cache.derived()
+def _influence(run: Run, entity: str) -> Influence:
+    return run.influence(entity)

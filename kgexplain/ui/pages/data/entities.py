@@ -1,0 +1,64 @@
+"""Find an item or a value in the facts, and see what it is joined to."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from kgexplain.data import stats
+from kgexplain.data.store import DatasetInfo
+from kgexplain.ui.components import graph, pickers, widgets
+from kgexplain.ui.components.text import count, md
+from kgexplain.ui.pages.data.statistics import require_facts
+from kgexplain.ui.runtime import cache, frame
+from kgexplain.ui.runtime.ahead import Step
+from kgexplain.viz.neighbourhood import neighbourhood_network
+
+_MATCHES, _DRAWN, _LISTED = 50, 12, 1000
+
+
+@frame.fragment
+def render(info: DatasetInfo) -> None:
+    require_facts(info)
+    left, right = st.columns(2)
+    text = left.text_input(
+        "Search items and values", type="search", live="120ms", placeholder="Name or id", key="data.search"
+    ).strip()
+    found = _search(info, text)
+    if found.empty:
+        st.info(f"Nothing in the facts is called “{md(text)}”.", icon=":material/search_off:")
+        return
+    names = pickers.distinct_names(found["entity"], found["name"])
+    facts = dict(zip(found["entity"], found["facts"], strict=True))
+    matches = f"First {_MATCHES} matches" if len(found) == _MATCHES else f"Matches: {len(found)}"
+    entity = right.selectbox(
+        matches if text else "Or one of the best connected",
+        list(names),
+        format_func=lambda id_: f"{names[id_]} ({count(facts[id_], 'fact')})",
+    )
+    drawn = _neighbourhood(info, entity, _DRAWN)
+    some = f" {len(drawn)} of its {facts[entity]:,} facts are drawn." if len(drawn) < facts[entity] else ""
+    how = f"Each line is a fact, read from left to right: a thing, a relation, a value.{some}"
+    graph.show(neighbourhood_network(entity, drawn), how, "data.neighbourhood")
+    if (table := st.expander("Its facts as a table", key="data.facts", on_change="rerun")).open:
+        with table:
+            columns = {"head_name": "Thing", "relation_name": "Relation", "tail_name": "Value"}
+            widgets.table(_neighbourhood(info, entity, _LISTED), columns)
+            if facts[entity] > _LISTED:
+                st.caption(f"The first {_LISTED:,} are listed.")
+
+
+def ahead(info: DatasetInfo) -> Iterator[Step]:
+    yield partial(_search, info, "")
+    yield from (partial(_neighbourhood, info, entity, _DRAWN) for entity in _search(info, "")["entity"][:1])
+
+
+@cache.derived(entries=128)
+def _search(info: DatasetInfo, text: str) -> pd.DataFrame:
+    return stats.search_entities(info, text, _MATCHES)
+
+
+@cache.derived(entries=128)
+def _neighbourhood(info: DatasetInfo, entity: str, limit: int) -> pd.DataFrame:
+    return stats.neighbourhood(info, entity, limit)

@@ -1,0 +1,27 @@
+"""The public datasets, each with its credit, its terms and a button."""
+
+from functools import partial
+
+import streamlit as st
+
+from kgexplain.data.sources.fetch import SOURCES, fetch
+from kgexplain.ui.components.text import md
+from kgexplain.ui.pages.data import stored, work
+
+
+def render() -> None:
+    if error := work.failure(work.PUBLIC):
+        message, _, addresses = str(error).partition("\n")
+        st.error(md(message.replace("`", "")), icon=":material/cloud_off:")
+        if addresses:
+            st.code("\n".join(addresses.split()), language=None, wrap_lines=True)
+    st.caption("Their terms do not allow shipping them, so a click downloads a few megabytes from GitHub.")
+    for column, (name, source) in zip(st.columns(len(SOURCES), border=True), SOURCES.items(), strict=True):
+        with column:
+            st.subheader(md(name), anchor=False)
+            st.markdown(md(source.about))
+            st.caption(f"**Credit:** {md(source.credit)}\n\n**Terms:** {md(source.terms)}")
+            with st.container(height="stretch", vertical_alignment="bottom"):
+                verb = "Replace" if stored.warn_of_replacing(name) else "Download"
+                if st.button(f"{verb} {md(name)}", icon=":material/download:"):
+                    work.start(name, work.PUBLIC, partial(fetch, name, None))

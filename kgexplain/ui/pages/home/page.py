@@ -1,0 +1,102 @@
+"""The Home page: what this is, an example, and the datasets and runs at hand."""
+
+import pandas as pd
+import streamlit as st
+
+from kgexplain.data.sources.demo import DEMO
+from kgexplain.data.store import DatasetInfo
+from kgexplain.runs import store as run_store
+from kgexplain.ui.components import example, panel, selection, widgets
+from kgexplain.ui.components.text import count, md
+from kgexplain.ui.pages.explain import page as explain_page
+from kgexplain.ui.runtime import cache, first_start, frame, navigation
+
+_GUIDE = {
+    "explain": "One user's list: paths, exact parts, what-if and why-not.",
+    "trust": "Whether the graph, the intents and the explanations hold up.",
+    "compare": "MKR beside KGIN, with the baselines in view.",
+    "data": "Bring your own interactions, with or without a graph.",
+}
+
+
+def render() -> None:
+    st.title("Why was this item recommended?", anchor=False)
+    st.markdown(
+        "kgexplain trains knowledge-graph recommenders (MKR, KGIN and its own `kgin-grounded`) and splits "
+        "each score exactly into its reasons. A path is shown as a reason only if it moved the score."
+    )
+    with st.container(border=True), frame.guarded():
+        _example()
+    for column, (path, purpose) in zip(st.columns(len(_GUIDE)), _GUIDE.items(), strict=True):
+        with column.container(border=True, height="stretch", gap="xsmall"):
+            navigation.link(path, f"**{path.title()}**")
+            st.caption(purpose)
+
+    widgets.heading("Datasets and runs")
+    for problem in [*cache.broken_datasets().values(), *cache.broken_runs().values()]:
+        st.warning(md(problem), icon=":material/warning:")
+    datasets = cache.datasets()
+    for info in datasets:
+        with st.container(border=True):
+            _dataset(info)
+    if not frame.read_only() and DEMO not in [info.name for info in datasets]:
+        st.button("Add the film demo", on_click=first_start.request, icon=":material/movie:")
+
+
+def _example() -> None:
+    if (info := selection.default_run()) is None:
+        st.markdown("No model has been trained yet.")
+        navigation.link("train", "Train one")
+        return
+    run = cache.run(info.name)
+    user = example.telling_user(run)
+    items = [run.data.items.ids[item] for item in run.lists[run.data.users.index(user), :1] if item >= 0]
+    st.caption(f"An example from the run {md(run.name)}")
+    for item in items:
+        st.markdown(f"##### {md(panel.explanation_of(run, user, item).sentence)}", anchors=False)
+    with st.container(horizontal=True):
+        if st.button("Open this example", type="primary", icon=":material/route:"):
+            navigation.jump_to_explanation(run.name, user)
+        if run.can("what_if") and st.button("Try it as a new visitor", icon=":material/person_add:"):
+            st.session_state[explain_page.VISITOR] = True
+            navigation.jump("explain", run=run.name)
+
+
+def _dataset(info: DatasetInfo) -> None:
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        nouns = {"users": "user", "items": "item", "interactions": "interaction", "triples": "fact"}
+        st.markdown(
+            f"**{md(info.name)}**  \n" + " · ".join(count(info.counts[k], n) for k, n in nouns.items())
+        )
+        for note in filter(None, map(info.notes.get, ("about", "credit"))):
+            st.caption(md(note))
+    with right:
+        if not (runs := selection.runs_of(info.name)):
+            st.caption("No model has been trained on it yet.")
+            return
+        rows = pd.DataFrame(
+            {
+                "run": run.name,
+                "model": run.model,
+                "accuracy": _accuracy(run, info),
+                "created": run.created[:10],
+            }
+            for run in runs
+        )
+        columns = {
+            "run": "Run (click to open)",
+            "model": "Model",
+            "accuracy": "Accuracy",
+            "created": "Trained",
+        }
+        if (row := widgets.pick_row(rows, columns, f"home.runs.{info.name}", row_height=30)) is not None:
+            navigation.jump("explain", run=row["run"])
+
+
+def _accuracy(run: run_store.RunInfo, dataset: DatasetInfo) -> str:
+    metric = "auc" if run.config["protocol"] == "ctr" else "ndcg@20"
+    if metric not in run.metrics:
+        return "not measured"
+    earlier = ", on an earlier import" * (run.fingerprint != dataset.fingerprint)
+    return f"{run.measured_on} {metric.upper()} {run.metrics[metric]:.3f}{earlier}"

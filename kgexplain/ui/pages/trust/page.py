@@ -1,0 +1,126 @@
+"""The Trust page: each audit finding's verdict, beside the evidence for one of them."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from kgexplain.api.run import Run
+from kgexplain.audit import Audit
+from kgexplain.audit.finding import SMALLEST_GAIN
+from kgexplain.errors import UnsupportedError
+from kgexplain.ui.components import selection, widgets
+from kgexplain.ui.components.text import md
+from kgexplain.ui.runtime import frame
+from kgexplain.viz import audit as charts
+
+_ONE_AUDIT = threading.Lock()  # an audit takes every core
+_DOTS = "A dot is the mean, and its line the 95% interval."
+_GAINS = (
+    f"{_DOTS} It is measured on held-out rows. Blue is a clear gain: wholly right of zero, and at least "
+    f"{SMALLEST_GAIN:.0%} of the accuracy."
+)
+_READINGS = {  # finding -> tab, how to read its chart
+    "faithfulness": (
+        "Faithfulness",
+        "On the left, history items are removed; on the right, only they are kept. For faithful "
+        "explanations the solid line lies below the others on the left, and above them on the right. Bands "
+        "are 95% intervals.",
+    ),
+    "intents": ("Intents", f"Each user's own β against another user's. {_GAINS}"),
+    "paths": ("Paths", f"{_DOTS} Hubs are the best-connected 1% of nodes: a path through one says little."),
+    "planted": (
+        "Planted motives",
+        "Simulated users, by the motive planted in them and the relation that the model weights most for "
+        "them. Those on the diagonal were found.",
+    ),
+    "graph": ("Graph", f"The run against the same model on the best of three shuffled graphs. {_GAINS}"),
+    "relations": ("Relations", f"The model was trained again with one relation's facts shuffled. {_GAINS}"),
+    "seeds": ("Seeds", f"The model was trained again from other seeds. {_DOTS}"),
+}
+
+
+def render() -> None:
+    frame.header("Trust", "When can this run's explanations be believed?")
+    run = selection.run_bar()
+    audit = run.last_audit()
+    keys = [key for key in dict.fromkeys([*_READINGS, *audit.findings]) if key in audit.findings]
+    left, right = st.columns([5, 6], gap="large")
+    with left:
+        for key in keys:
+            with st.container(gap="xsmall"):
+                st.markdown(f"**{md(audit.findings[key]['question'])}**")
+                widgets.verdict(audit.findings[key])
+    with right:
+        charted = [key for key in keys if key in _READINGS and audit.findings[key]["evidence"]]
+        if charted:
+            frame.tabs(
+                {_READINGS[key][0]: partial(_evidence, run, audit, key) for key in charted}, "trust.tab"
+            )
+        if not audit.complete:
+            with st.container(border=True), frame.guarded():
+                _offer_retraining(run)
+
+
+def _evidence(run: Run, audit: Audit, key: str) -> None:
+    relations, evidence = run.data.relations, audit.findings[key]["evidence"]
+    names = dict(zip(relations.ids, relations.names, strict=True))
+    figures: dict[str, Callable[..., go.Figure | str]] = {
+        "faithfulness": charts.faithfulness_curves,
+        "intents": charts.intent_gain,
+        "paths": charts.path_measures,
+        "planted": partial(charts.planted_against_found, relation_names=names),
+        "graph": charts.graph_gains,
+        "relations": charts.relation_gains,
+        "seeds": charts.seed_agreement,
+    }
+    if isinstance(drawn := figures[key](evidence), str):
+        widgets.bars(drawn, _READINGS[key][1])
+    else:
+        widgets.chart(drawn, _READINGS[key][1], f"trust.{key}")
+    if key == "faithfulness":
+        with st.container(horizontal=True):
+            _metric(
+                "Necessity", evidence["necessity"], "Leaves the top 10 without its three best history items"
+            )
+            _metric("Sufficiency", evidence["sufficiency"], "Stays in the top 10 with only those three")
+        st.caption(f"Measured on {evidence['cases']:,} recommendations.")
+    elif key == "intents":
+        _metric("Top 10 changed", evidence["top10_changed"], "With another user's β")
+    elif key == "planted":
+        _metric("Motives found", evidence["recovered"], "Among all simulated users")
+
+
+def _metric(name: str, interval: dict[str, float], meaning: str) -> None:
+    with st.container(border=True, gap=None):
+        st.metric(name, f"{interval['mean']:.0%}")
+        st.caption(f"{meaning}. 95% interval {interval['low']:.0%} to {interval['high']:.0%}.")
+
+
+def _offer_retraining(run: Run) -> None:
+    st.markdown(
+        "**Not checked yet:** Does the graph help? Which relations matter? Do the intents hold across seeds?"
+    )
+    if frame.read_only():
+        st.caption("These checks train the model again, which this read-only dashboard does not do.")
+        return
+    st.caption(
+        f"These checks train the model again up to 13 times; one training took {run.info.seconds:,.1f} s. "
+        "Leaving the page stops them. The result is stored with the run."
+    )
+    if not st.button("Run the full audit", type="primary"):
+        return
+    if not _ONE_AUDIT.acquire(blocking=False):
+        raise UnsupportedError("Another audit is running on this server. Try again when it has finished.")
+    try:
+        bar = st.progress(0.0)
+        run.audit(progress=lambda fraction, message: _advance(bar, fraction, message))
+    finally:
+        _ONE_AUDIT.release()
+    st.rerun()
+
+
+def _advance(bar: st.delta_generator.DeltaGenerator, fraction: float, message: str) -> None:
+    bar.progress(min(fraction, 1.0), md(message))

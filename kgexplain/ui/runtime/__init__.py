@@ -1,0 +1,1 @@
+"""What every page runs in: the server, the address, the caches and the frame."""

@@ -1,0 +1,84 @@
+"""The frame around a page: its header, errors as messages, fragments, lazy tabs and read-only mode."""
+
+import functools
+import html
+import itertools
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import ParamSpec
+
+import streamlit as st
+
+from kgexplain.errors import KgexplainError, UnsupportedError
+from kgexplain.ui.components.text import md
+from kgexplain.ui.runtime import url
+
+READ_ONLY = "KGEXPLAIN_READ_ONLY"
+
+P = ParamSpec("P")
+_finished = itertools.count(1)
+_last_active = 0.0
+
+
+def read_only() -> bool:
+    """Whether import, training and deletion are off. Pages then leave those controls out."""
+    return os.environ.get(READ_ONLY, "") not in ("", "0")
+
+
+def header(title: str, lead: str) -> None:
+    """The page's title, and a sentence on what it answers."""
+    st.html(f'<div class="kg-header"><h1>{html.escape(title)}</h1><span>{html.escape(lead)}</span></div>')
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Show a KgexplainError as a message and carry on after the block.
+
+    Every page, fragment and tab already runs inside one. Widget callbacks do not.
+    """
+    _mark_active()
+    try:
+        yield
+    except UnsupportedError as error:
+        st.info(md(error.message), icon=":material/info:")
+    except KgexplainError as error:
+        st.error(md(error.message), icon=":material/error:")
+
+
+def fragment(draw: Callable[P, None]) -> Callable[P, None]:
+    """`st.fragment`, guarded and marked as finished: a click inside it reruns only this function."""
+
+    @functools.wraps(draw)
+    def framed(*args: P.args, **kwargs: P.kwargs) -> None:
+        with guarded():
+            draw(*args, **kwargs)
+        url.write()
+        mark_finished()
+
+    return st.fragment(framed)
+
+
+def tabs(views: Mapping[str, Callable[[], None]], key: str) -> None:
+    """Tabs, by label, of which only the open one is computed."""
+    for tab, draw in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
+        if tab.open:
+            with tab, guarded():
+                draw()
+
+
+def mark_finished() -> None:
+    """A hidden number that grows with each finished page or fragment, for tests and benchmarks to await."""
+    st.html(f'<span data-finished="{next(_finished)}"></span>')
+    _mark_active()
+
+
+def seconds_idle() -> float:
+    """Since any session last began or finished drawing."""
+    return time.monotonic() - _last_active
+
+
+def _mark_active() -> None:
+    global _last_active
+    _last_active = time.monotonic()

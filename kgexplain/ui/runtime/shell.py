@@ -1,0 +1,30 @@
+"""One view of the dashboard: the navigation, the first start, and the open page in its frame."""
+
+from functools import cache
+from importlib.resources import files
+
+import streamlit as st
+
+from kgexplain.ui.runtime import ahead, first_start, frame, navigation, preload, url
+
+
+def main() -> None:
+    st.set_page_config(page_title="kgexplain", page_icon=_asset("ui/icon.svg"), layout="wide")
+    page = st.navigation([navigation.page(path) for path in navigation.PAGES], position="top")
+    st.html(f"<style>{_asset('ui/style.css')}{_asset('viz/markup.css')}</style>")
+    preload.first_page()
+    url.read()
+    with frame.guarded():
+        with st.container():
+            first_start.ensure()
+        with ahead.library():
+            page.run()
+    url.write()
+    preload.other_pages()
+    frame.mark_finished()
+    ahead.other_pages()
+
+
+@cache
+def _asset(name: str) -> str:
+    return (files("kgexplain") / name).read_text("utf-8")
