@@ -83,6 +83,7 @@ def load_dataset(name: str, fingerprint: str | None = None) -> "Dataset":
             item=array("interaction_idx", "item"),
             split=array("interaction_idx", "split"),
             timestamp=array("interaction_idx", "coalesce(timestamp, 'nan'::DOUBLE)") if dated else None,
+            weight=array("interaction_idx", "1::FLOAT"),
             triples=matrix("triple_idx"),
             links=matrix("link_idx"),
             notes=info.notes,

@@ -8,14 +8,23 @@ from kgexplain.data.dataset import TRAIN, VALID, Dataset
 
 
 def borrow_validation(data: Dataset, seed: int = 0) -> Dataset:
-    """Move about a tenth of the training rows to validation; each user keeps at least one."""
+    """Move about a tenth of each user's training rows to validation: the latest, where there are times.
+
+    Each user keeps at least one. Without repeats, a pair counts once, at its first event.
+    """
     rng = np.random.default_rng(seed)
-    rows, lengths = np.flatnonzero(data.split == TRAIN), np.diff(data.train.indptr)
+    rows = data.chronological[data.split[data.chronological] == TRAIN]
+    user = data.user[rows]
+    time = np.zeros(len(rows)) if data.timestamp is None else np.nan_to_num(data.timestamp[rows], nan=-np.inf)
+    turn = np.arange(len(rows)) if data.repeats else user.astype(np.int64) * len(data.items) + data.item[rows]
+    _, first, turn = np.unique(turn, return_index=True, return_inverse=True)
+    lengths = np.bincount(user[first], minlength=len(data.users))
     taken = np.minimum((lengths / 10 + rng.random(len(lengths))).astype(int), lengths - 1)
-    shuffled = rows[np.argsort(data.user[rows] + rng.random(len(rows)))]
-    user = data.user[shuffled]
+    latest_first = np.lexsort((-np.arange(len(rows)), rng.random(len(first))[turn], -time, user))
+    rows, user, is_first = rows[latest_first], user[latest_first], np.isin(latest_first, first)
+    later_turns = np.cumsum(is_first) - is_first - (np.cumsum(lengths) - lengths)[user]
     split = data.split.copy()
-    split[shuffled[np.arange(len(rows)) - data.train.indptr[user] < taken[user]]] = VALID
+    split[rows[later_turns < taken[user]]] = VALID
     return replace(data, split=split)
 
 
@@ -37,11 +46,7 @@ def shuffle_graph(data: Dataset, seed: int = 0, relation: int | None = None) -> 
 
 def thin_training(data: Dataset, share: float, seed: int = 0) -> Dataset:
     """Keep a share of the training rows, and every held-out row."""
-    kept = (data.split != TRAIN) | (np.random.default_rng(seed).random(len(data.user)) < share)
-    timestamp = None if data.timestamp is None else data.timestamp[kept]
-    return replace(
-        data, user=data.user[kept], item=data.item[kept], split=data.split[kept], timestamp=timestamp
-    )
+    return data.select((data.split != TRAIN) | (np.random.default_rng(seed).random(len(data.user)) < share))
 
 
 def thin_graph(data: Dataset, share: float, seed: int = 0) -> Dataset:

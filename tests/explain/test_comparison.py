@@ -159,7 +159,7 @@ def test_click_runs_show_auc_with_baselines_on_their_split(small):
 @pytest.mark.parametrize("held_out", ["valid", "none"])
 def test_datasets_without_test_rows(small, held_out):
     kept = small.split != TEST if held_out == "valid" else small.split == TRAIN
-    data = replace(small, user=small.user[kept], item=small.item[kept], split=small.split[kept])
+    data = small.select(kept)
     run = train(data, "kgin", settings=TINY)
     found = compare(run, train(data, "ease"))
     plain = json.loads(json.dumps(found.to_dict(), allow_nan=False))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from kgexplain.data.dataset import TRAIN, Dataset
 from kgexplain.data.variants import thin_graph, thin_training
@@ -83,6 +82,6 @@ class _ThinHistory(Dataset):
     seed: int = 0
 
     @cached_property
-    def train(self) -> csr_array:
+    def history(self) -> np.ndarray:
         kept = np.random.default_rng(self.seed).random(len(self.user)) < self.share
-        return self._matrix((self.split == TRAIN) & kept)
+        return self.standing((self.split == TRAIN) & kept)
