@@ -60,10 +60,10 @@ def _three_epochs(name: str, model: str) -> float:
 
 def _export(name: str) -> float:
     from kgexplain import load_run, workspace
-    from kgexplain.analysis.export import recommendations_with_reasons, write_table
+    from kgexplain.analysis.table_files import write_table
 
     started = time.perf_counter()
-    write_table(recommendations_with_reasons(load_run(name)), workspace.home() / "export.parquet")
+    write_table(load_run(name).recommendations_with_reasons(), workspace.home() / "export.parquet")
     return time.perf_counter() - started
 
 

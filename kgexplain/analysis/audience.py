@@ -9,14 +9,13 @@ import pandas as pd
 from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.groups import history_lengths, records, sample_of
 from kgexplain.evaluation.metrics import K, hits_of
-from kgexplain.explain.bulk import BulkSplit, fact_labels, facts_of
-from kgexplain.explain.intents import has_intents, intent_model, intent_names
+from kgexplain.explain.reasons import fact_labels
 from kgexplain.explain.result import KINDS
+from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
 from kgexplain.runs.record import TrainedRun
 
 MOST_USERS = 500  # the means of a larger audience come from a sample
-_NO_FACT = "The item's own vector, through no fact"
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,29 +92,24 @@ def top_lists(run: TrainedRun, k: int) -> np.ndarray:
     return run.lists[:, :k]
 
 
-def _mean_parts(run: TrainedRun, profiles: Histories, item: int) -> dict[str, pd.DataFrame]:
-    model, data, split, count = run.model, run.data, BulkSplit(run.model), len(profiles)
-    rows, items, views = np.arange(count), np.full(count, item), {}
-    totals = [
-        (kind, KINDS[kind], part.mean()) for kind, part in split.pathless(profiles, rows, items).items()
-    ]
-    if split.has_facts:
+def _mean_parts(run: TrainedRun, histories: Histories, item: int) -> dict[str, pd.DataFrame]:
+    model, items, count = run.model, run.data.items, len(histories)
+    found, views = Attribution.of(model, histories, item), {}
+    if run.can("facts"):
         graph, edges = model.graph, model.graph.edges_of(item)
-        values = split.by_fact(profiles, *facts_of(graph, items)).reshape(count, len(edges))
+        values = found.by_fact.value.reshape(count, len(edges))
         largest = (values == values.max(1, keepdims=True, initial=0)) & (values > 0)
         leads = (largest / np.maximum(largest.sum(1, keepdims=True), 1)).mean(0)
         ids, labels = graph.node_ids[graph.target[edges]], fact_labels(graph, edges)
         views["by_fact"] = _table("entity", ids, labels, values.mean(0), leads=leads)
-        totals.append(("graph", "Through the item's facts", values.sum() / count))
-        totals.append(("item", _NO_FACT, split.own_vector(profiles, item).mean()))
-    if split.has_together:
-        means = split.together(profiles, rows, items).sum(0) / count
-        liked = np.flatnonzero(means)
-        views["by_together"] = _table("item", data.items.ids[liked], data.items.names[liked], means[liked])
-        totals.append(("together", KINDS["together"], means.sum()))
-    if has_intents(model):
-        names = intent_names(intent_model(model))
-        views["by_intent"] = _table("intent", names, names, split.by_intent(profiles, item).mean(0))
+    together = [parts for parts in found.parts if parts.kind == "together"]
+    liked = np.flatnonzero(means := found.summed(together, "source", len(items)).sum(0) / count)
+    views["by_together"] = _table("item", items.ids[liked], items.names[liked], means[liked])
+    if model.intents:
+        views["by_intent"] = _table(
+            "intent", model.intents.names, model.intents.names, found.by_intent.mean(0)
+        )
+    totals = [(kind, KINDS[kind], values.mean()) for kind, values in found.totals.items()]
     totals = [row for row in totals if row[2]] or totals
     return views | {"totals": _table("kind", *zip(*totals, strict=True))}
 

@@ -8,10 +8,9 @@ import pandas as pd
 
 from kgexplain.errors import UnsupportedError
 from kgexplain.evaluation.groups import records, sample_of
-from kgexplain.explain.bulk import BulkSplit
 from kgexplain.explain.result import KINDS
+from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
-from kgexplain.models.mkr.model import MKR
 from kgexplain.runs.record import TrainedRun
 
 MOST_RECOMMENDATIONS = 500
@@ -40,19 +39,22 @@ def entity_share(run: TrainedRun) -> EntityShare:
     The entity's vector is also trained by the recommendation task, so a large share does not show
     that the graph's facts help. The audit answers that.
     """
-    if not isinstance(run.model, MKR):
+    if "entity" not in run.model.kinds:
         raise UnsupportedError(f"Only MKR has an entity's share, and {run.name!r} is a {run.info.model} run.")
     listed = np.argwhere(run.lists[:, :10] >= 0)
     if not len(listed):
         raise UnsupportedError(f"The run {run.name!r} has nothing left to recommend.")
     users, places = sample_of(listed, MOST_RECOMMENDATIONS).T
-    profiles = Histories.stored(run.data, users)
     parts = pd.DataFrame(
-        BulkSplit(run.model).pathless(profiles, np.arange(len(users)), run.lists[users, places])
+        Attribution.of(run.model, Histories.stored(run.data, users), run.lists[users, places]).totals
     )
     sizes = parts.abs()
     table = pd.DataFrame(
-        {"name": parts.columns.map(KINDS), "mean": parts.mean(), "share": sizes.sum() / sizes.sum().sum()}
+        {
+            "name": [KINDS[kind] for kind in parts],
+            "mean": parts.mean(),
+            "share": sizes.sum() / sizes.sum().sum(),
+        }
     )
     shares = (sizes["entity"] / sizes.sum(axis=1)).fillna(0).to_numpy()
     return EntityShare(table.reset_index(names="kind"), shares, len(listed))

@@ -10,8 +10,9 @@ from kgexplain.analysis.audience import top_lists
 from kgexplain.data.graph import Graph
 from kgexplain.errors import UnsupportedError
 from kgexplain.evaluation.groups import records, sample_of
-from kgexplain.explain.bulk import BulkSplit, facts_of
+from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
+from kgexplain.ops.sparse import entries_of
 from kgexplain.runs.record import TrainedRun
 
 MOST_RECOMMENDATIONS = 1000  # more than this are split by a sample
@@ -63,17 +64,15 @@ def influence(run: TrainedRun, entity: object, k: int = 10) -> Influence:
     nodes = np.concatenate(
         [data.links[data.links[:, 1] == index, 0], graph.n_items + np.flatnonzero(graph.node_entity == index)]
     )
-    neighbours = graph.target[facts_of(graph, nodes)[1]]
+    neighbours = graph.target[entries_of(graph.starts, nodes)[1]]
     linked = np.zeros(graph.n_items + 1, bool)  # the last place stands for the lists' padding
     linked[neighbours[neighbours < graph.n_items]] = True
 
     reached = np.argwhere(linked[lists])
     users, places = sample_of(reached, MOST_RECOMMENDATIONS).T
     items = lists[users, places]
-    pair, edges = facts_of(graph, items)
-    about = np.isin(graph.target[edges], nodes)
-    through = BulkSplit(run.model).by_fact(Histories.stored(data, users), pair[about], edges[about])
-    values = np.bincount(pair[about], through, len(items))
+    facts = Attribution.of(run.model, Histories.stored(data, users), items).by_fact
+    values = np.bincount(facts.pair, facts.value * np.isin(graph.target[facts.fact], nodes), len(items))
 
     ids, names = data.items.ids, data.items.names
     table = pd.DataFrame(
@@ -115,16 +114,17 @@ def leading_entities(run: TrainedRun, k: int = 10, n: int = 20) -> pd.DataFrame:
     """
     data, graph, lists = run.data, _graph(run), top_lists(run, k)
     users, places = sample_of(np.argwhere(lists >= 0), MOST_RECOMMENDATIONS // 2).T
-    pair, edges = facts_of(graph, lists[users, places])
-    values = BulkSplit(run.model).by_fact(Histories.stored(data, users), pair, edges)
-    means = np.bincount(graph.target[edges], values, graph.n_nodes)[graph.n_items :] / max(len(users), 1)
+    facts = Attribution.of(run.model, Histories.stored(data, users), lists[users, places]).by_fact
+    means = np.bincount(graph.target[facts.fact], facts.value, graph.n_nodes)[graph.n_items :] / max(
+        len(users), 1
+    )
     best = np.argsort(-means, kind="stable")[: min(n, np.count_nonzero(means > 0))]
     ids, names = data.entities.ids[graph.node_entity[best]], data.entities.names[graph.node_entity[best]]
     return pd.DataFrame({"entity": ids, "name": names, "value": means[best], "sampled": len(users)})
 
 
 def _graph(run: TrainedRun) -> Graph:
-    if not BulkSplit(run.model).has_facts:
+    if not run.can("facts"):
         raise UnsupportedError(
             f"No fact enters a {run.info.model} score, so no entity drives its recommendations. "
             "Use a kgin-grounded or kgin run."

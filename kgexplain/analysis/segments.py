@@ -11,7 +11,7 @@ from kgexplain.audit.finding import FEWEST_USERS, interval
 from kgexplain.data.dataset import Dataset
 from kgexplain.evaluation.groups import activity_groups, history_lengths, judged_lists, records
 from kgexplain.evaluation.protocols import HeldOut
-from kgexplain.explain.intents import all_beta, has_intents, intent_model, intent_names
+from kgexplain.models.histories import Histories
 from kgexplain.runs.record import TrainedRun
 
 TYPICAL_ITEMS = 3
@@ -77,9 +77,8 @@ def segments(run: TrainedRun) -> Segments:
     by_activity = _summary(data, activity, ndcg, -off_median)
 
     beta, by_intent = pd.DataFrame(index=data.users.ids), pd.DataFrame(columns=_COLUMNS)
-    if has_intents(run.model):
-        model = intent_model(run.model)
-        weights, names = all_beta(model).astype(float), intent_names(model)
+    if intents := run.model.intents:
+        weights, names = intents.beta(Histories.stored(data)).astype(float), intents.names
         beta = pd.DataFrame(weights, data.users.ids, names)
         users["intent"] = leading = _leading_intent(weights, names)
         by_intent = _summary(data, leading, ndcg, weights.max(1))

@@ -2,49 +2,215 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import Field
 
 from kgexplain import audit as auditing
-from kgexplain.analysis.audience import audience
-from kgexplain.analysis.entity_share import entity_share
+from kgexplain.analysis.audience import Audience, audience
+from kgexplain.analysis.entity_share import EntityShare, entity_share
 from kgexplain.analysis.export import recommendations_with_reasons
-from kgexplain.analysis.influence import influence
-from kgexplain.analysis.segments import segments
+from kgexplain.analysis.influence import Influence, influence
+from kgexplain.analysis.segments import Segments, segments
+from kgexplain.api.checking import checked
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.store import load_dataset
-from kgexplain.explain import contrast, explaining, recommending, split_mkr
+from kgexplain.explain import recommending
+from kgexplain.explain.contrast import Contrast, why_not
 from kgexplain.explain.counterfactual import counterfactual
-from kgexplain.explain.intents import intents
+from kgexplain.explain.explaining import explain
+from kgexplain.explain.intents import Intents, beta_of, intents_of
+from kgexplain.explain.result import Explanation
+from kgexplain.explain.scenario import as_list, history_of
+from kgexplain.jobs.executor import Executor
+from kgexplain.models.histories import Histories
 from kgexplain.runs import store as run_store
 from kgexplain.runs.bundle import export_run
 from kgexplain.runs.record import TrainedRun
 from kgexplain.training.checkpoint import Epoch
 from kgexplain.training.trainer import fit
 
+Length = Annotated[int, Field(ge=1)]
+Ids = Any  # one id, or several
+Progress = Callable[[float, str], Any]
+
+
+class _Displayed(Explanation):
+    def _repr_html_(self) -> str:
+        from kgexplain.viz.report import notebook_html  # only a notebook needs the drawing libraries
+
+        return notebook_html(self)
+
 
 class Run(TrainedRun):
-    """A trained recommender. Its methods take and return the user's own ids."""
+    """A trained recommender. Its methods take and return the user's own ids.
 
-    history = recommending.history
-    recommend = recommending.recommend
-    recommend_all = recommending.recommend_all
-    explain = explaining.explain
-    intents = intents
-    beta = recommending.beta
-    what_if = recommending.what_if
-    counterfactual = counterfactual
-    why_not = contrast.why_not
-    predicted_tails = split_mkr.predicted_tails
-    audit = auditing.audit
-    last_audit = auditing.last_audit
-    audience = audience
-    influence = influence
-    segments = segments
-    entity_share = entity_share
-    recommendations_with_reasons = recommendations_with_reasons
-    export = export_run
+    Those about one user also take a what-if, which is an exact new forward pass without retraining:
+
+    - `without`: history items to remove. They are not recommended back.
+    - `adding`: items to add. With the user None, they are the whole history of a new visitor.
+    - `beta`: a weight for each intent, in place of the user's own. They are scaled to sum to 1.
+    """
+
+    @checked
+    def history(self, user: object) -> pd.DataFrame:
+        """The items that the model reads for this user, most popular first: item, name."""
+        return recommending.history(self, user)
+
+    @checked
+    def recommend(
+        self, user: object, k: Length = 10, *, without: Ids = (), adding: Ids = (), beta: Any = None
+    ) -> pd.DataFrame:
+        """The top k: user, item, rank, score, name, and hit (whether it is among the user's test rows)."""
+        return recommending.ranked_table(self, history_of(self, user, without, adding, beta), k)
+
+    @checked
+    def recommend_all(self, k: Length = 10) -> pd.DataFrame:
+        """`recommend` for every user."""
+        return recommending.ranked_table(self, Histories.stored(self.data), k)
+
+    @checked
+    def explain(
+        self,
+        user: object,
+        item: object,
+        paths: Annotated[int, Field(ge=0)] = 10,
+        *,
+        without: Ids = (),
+        adding: Ids = (),
+        beta: Any = None,
+    ) -> Explanation:
+        """Split the score of any item, and list up to `paths` paths that raised it."""
+        return _Displayed(**vars(explain(self, history_of(self, user, without, adding, beta), item, paths)))
+
+    @checked
+    def what_if(
+        self, user: object, k: Length = 10, *, without: Ids = (), adding: Ids = (), beta: Any = None
+    ) -> pd.DataFrame:
+        """The top k before and after the edits: item, name, rank, score, was (the rank before) and move.
+
+        The new top k come first, then the items that left it. An item that cannot be listed has no rank.
+        """
+        return recommending.what_if(
+            self, history_of(self, user), history_of(self, user, without, adding, beta), k
+        )
+
+    @checked
+    def counterfactual(
+        self,
+        user: object,
+        item: object,
+        k: Length = 10,
+        *,
+        without: Ids = (),
+        adding: Ids = (),
+        beta: Any = None,
+    ) -> list[str] | None:
+        """History items whose removal drops `item` from the top k. None is spare; a smaller set may exist.
+
+        None if no set of up to 20 is found, the item is not in the top k, or the model reads no history.
+        """
+        return counterfactual(self, history_of(self, user, without, adding, beta), item, k)
+
+    @checked
+    def why_not(
+        self,
+        user: object,
+        item: object,
+        rival: object = None,
+        k: Length = 10,
+        *,
+        without: Ids = (),
+        adding: Ids = (),
+        beta: Any = None,
+    ) -> Contrast:
+        """The gap from `item` to `rival` or, by default, to the cut-off: the item that it would have to beat.
+
+        For an item inside the top k, that is the first one left out.
+        """
+        return why_not(self, history_of(self, user, without, adding, beta), item, rival, k)
+
+    @checked
+    def beta(self, user: object, *, without: Ids = (), adding: Ids = (), beta: Any = None) -> pd.Series:
+        """β(u, p), by intent name."""
+        return beta_of(self, history_of(self, user, without, adding, beta))
+
+    @checked
+    def intents(self) -> Intents:
+        """Each intent's relation attention α(r, p), and each user's intent weights β(u, p)."""
+        return intents_of(self)
+
+    @checked
+    def predicted_tails(self, item: object, k: Length = 3) -> pd.DataFrame:
+        """The graph task's k best tails for each relation: relation, entity, name, score, stored."""
+        data = self.data
+        rows = [
+            (
+                data.relations.names[relation],
+                data.entities.ids[tail],
+                data.entities.names[tail],
+                belief,
+                stored,
+            )
+            for relation, tail, belief, stored in self.model.likely_tails(data.items.index(item), k)
+        ]
+        return pd.DataFrame(rows, columns=["relation", "entity", "name", "score", "stored"])
+
+    @checked
+    def audit(self, executor: Executor | None = None, progress: Progress | None = None) -> auditing.Audit:
+        """Run every check, retraining up to 13 times, and store the result beside a saved run."""
+        return auditing.audit(self, executor, progress)
+
+    @checked
+    def last_audit(self) -> auditing.Audit:
+        """The stored full audit if there is one, else the cheap checks from the end of training."""
+        return auditing.last_audit(self)
+
+    @checked
+    def audience(self, item: object, k: Length = 10) -> Audience:
+        """Who gets this item in their top k, and through which facts, liked items and intents."""
+        return audience(self, item, k)
+
+    @checked
+    def influence(self, entity: object, k: Length = 10) -> Influence:
+        """What passes through an entity into the scores of the recommended items that have a fact about it."""
+        return influence(self, entity, k)
+
+    @checked
+    def segments(self) -> Segments:
+        """The users in groups, with how well each is served."""
+        return segments(self)
+
+    @checked
+    def entity_share(self) -> EntityShare:
+        """MKR's three-way split over the users' top 10s."""
+        return entity_share(self)
+
+    @checked
+    def recommendations_with_reasons(
+        self,
+        k: Length = 10,
+        users: Ids = None,
+        progress: Progress | None = None,
+        executor: Executor | None = None,
+    ) -> pd.DataFrame:
+        """The top k of these users, or of all, each with the three parts that raised it most.
+
+        Columns: user, item, rank, score, name, reason_1, value_1, … value_3, and rest, which makes the
+        values add up to the score.
+        """
+        return recommendations_with_reasons(
+            self, k, None if users is None else as_list(users), progress, executor
+        )
+
+    @checked
+    def export(self, path: Path) -> Path:
+        """Write the saved run and its whole dataset to a `.kgrun` file."""
+        return export_run(self, path)
 
 
+@checked
 def train(
     dataset: str | Dataset,
     model: str = "kgin-grounded",
@@ -69,6 +235,7 @@ def train(
     return run if name is None else run.save(replace)
 
 
+@checked
 def load_run(name: str) -> Run:
     """Open a saved run, against the exact data that it was trained on."""
     return Run.load(name)

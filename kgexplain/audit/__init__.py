@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kgexplain import workspace
-from kgexplain.audit.faithfulness import faithfulness, path_quality, sample_reasons
+from kgexplain.audit.faithfulness import faithfulness, path_quality, sample_cases
 from kgexplain.audit.finding import Finding
 from kgexplain.audit.graph_checks import graph_helps, relations_that_matter
 from kgexplain.audit.intent_checks import intents_hold, intents_matter, planted_motives
@@ -17,9 +17,9 @@ from kgexplain.data.dataset import Dataset
 from kgexplain.data.variants import borrow_validation, shuffle_graph
 from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.protocols import HeldOut
-from kgexplain.explain.intents import has_intents, intent_model, relation_weights
 from kgexplain.jobs.executor import Executor
 from kgexplain.models.base import Model
+from kgexplain.models.histories import Histories
 from kgexplain.runs.record import TrainedRun
 from kgexplain.training.trainer import fit
 
@@ -56,11 +56,11 @@ class Audit:
 
 def cheap_checks(model: Model, judged: Model, users: int = 2000, cases: int = 40) -> dict[str, Finding]:
     """The checks that need no retraining. `judged` is the model as it stood with rows held out."""
-    reasons = sample_reasons(model, cases) if model.reads_history else []
+    sampled = sample_cases(model, cases) if model.reads_history else []
     return {
         "intents": intents_matter(judged, users),
-        "faithfulness": faithfulness(model, reasons),
-        "paths": path_quality(model, reasons),
+        "faithfulness": faithfulness(model, sampled),
+        "paths": path_quality(model, sampled),
         "planted": planted_motives(model),
     }
 
@@ -124,9 +124,7 @@ def _plan(model: Model, seed: int) -> list[_Task]:
     largest = np.argsort(-np.bincount(model.data.triples[:, 1]), kind="stable")[:MOST_RELATIONS]
     plan = [_Task("graph", seed, repeat) for repeat in range(_SHUFFLES)]
     plan += [_Task("relation", seed, int(relation)) for relation in largest]
-    return plan + [
-        _Task("seed", seed + 1 + repeat) for repeat in range(_OTHER_SEEDS if has_intents(model) else 0)
-    ]
+    return plan + [_Task("seed", seed + 1 + repeat) for repeat in range(_OTHER_SEEDS if model.intents else 0)]
 
 
 def _retrain(shared: tuple[Dataset, str, dict[str, Any]], task: _Task) -> np.ndarray:
@@ -136,7 +134,7 @@ def _retrain(shared: tuple[Dataset, str, dict[str, Any]], task: _Task) -> np.nda
         data = shuffle_graph(data, task.subject, task.subject if task.check == "relation" else None)
     trained = fit(data, model, settings, seed=task.seed).model
     if task.check == "seed":
-        return relation_weights(intent_model(trained))
+        return trained.require_intents().by_relation(Histories.stored(data))
     held_out = HeldOut(data, most_users=_MOST_USERS)
     return held_out.ndcg(held_out.lists(trained.scores))
 

@@ -1,12 +1,14 @@
 """Do the history items that an explanation ranks highest really hold the recommendation up?"""
 
+from functools import partial
+
 import numpy as np
 
 from kgexplain.audit.finding import Finding, interval, not_applicable, overlap
 from kgexplain.explain.counterfactual import margins
-from kgexplain.explain.reasons import Reasons
-from kgexplain.models.base import Model
-from kgexplain.models.grounded.model import GroundedKGIN
+from kgexplain.explain.paths import PathList
+from kgexplain.models.attribution import Attribution
+from kgexplain.models.base import Model, summed_scores
 from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import rank
 
@@ -18,20 +20,19 @@ _HUB_SHARE = 0.01  # the most connected nodes count as hubs
 _PATHS = 5
 
 
-def sample_reasons(model: Model, count: int) -> list[tuple[Histories, Reasons]]:
+def sample_cases(model: Model, count: int) -> list[Attribution]:
     """One top-10 item each of up to `count` random users; users with over three items where possible."""
     rng, lengths = np.random.default_rng(0), np.diff(model.data.train.indptr)
     users = rng.permutation(np.flatnonzero(lengths > (3 if (lengths > 3).any() else 0)))[:count]
-    profiles = Histories.stored(model.data, users)
-    cases = []
-    for row, items in enumerate(rank(model.scores, profiles, TOP)[0]):
-        if items[0] >= 0:
-            profile = profiles[row : row + 1]
-            cases.append((profile, Reasons.of(model, profile, int(rng.choice(items[items >= 0])))))
-    return cases
+    histories = Histories.stored(model.data, users)
+    return [
+        Attribution.of(model, histories[row : row + 1], int(rng.choice(items[items >= 0])))
+        for row, items in enumerate(rank(model.scores, histories, TOP)[0])
+        if items[0] >= 0
+    ]
 
 
-def faithfulness(model: Model, cases: list[tuple[Histories, Reasons]]) -> Finding:
+def faithfulness(model: Model, cases: list[Attribution]) -> Finding:
     """Deletion: remove n history items. Insertion: keep only those. Is the item still in the top 10?"""
     question = "Are the explanations faithful?"
     if not model.reads_history or not cases:
@@ -39,14 +40,14 @@ def faithfulness(model: Model, cases: list[tuple[Histories, Reasons]]) -> Findin
             question, "This model's scores do not read the history, so removing items tests nothing."
         )
     rng, stays = np.random.default_rng(1), []
-    for profile, reasons in cases:
-        history = reasons.history
-        keys = reasons.split.by_history, rng.random(len(history)), model.data.popularity[history]
+    for case in cases:
+        history = case.pairs.histories.liked.indices
+        keys = case.by_history.toarray()[0, history], rng.random(len(history)), model.data.popularity[history]
         orders = [history[np.argsort(-np.asarray(key), kind="stable")].tolist() for key in keys]
         removals = [order[:n] for order in orders for n in SIZES] + [
             order[n:] for order in orders for n in SIZES
         ]
-        stays.append(margins(model, profile, reasons.item, TOP, removals) >= 0)
+        stays.append(margins(model, case.pairs.histories, case.pairs.item[0], TOP, removals) >= 0)
     deletion, insertion = np.array(stays, float).T.reshape(2, len(_ORDERS), len(SIZES), -1)
 
     dropped = 1 - deletion[:, _HEADLINE]
@@ -73,17 +74,20 @@ def faithfulness(model: Model, cases: list[tuple[Histories, Reasons]]) -> Findin
     return Finding(question=question, holds=holds, verdict=verdict, evidence=evidence)
 
 
-def path_quality(model: Model, cases: list[tuple[Histories, Reasons]]) -> Finding:
+def path_quality(model: Model, cases: list[Attribution]) -> Finding:
     """How much of the scores paths carry, and how many recommendations have varied, specific graph paths."""
     question = "Do paths carry the score?"
     if not model.reads_history or not cases:
         return not_applicable(
             question, "No path enters this model's scores. Paths shown for it are only evidence."
         )
-    totals = [reasons.split.totals for _, reasons in cases]
+    totals = [{kind: values[0] for kind, values in case.totals.items()} for case in cases]
     sizes = np.array([sum(map(abs, total.values())) or 1.0 for total in totals])
     shares = {kind: np.array([abs(total[kind]) for total in totals]) / sizes for kind in totals[0]}
-    carried = interval(np.sum([shares[kind] for kind in ("graph", "together") if kind in shares], 0))
+    drawn = {"graph", *(kind for term in model.terms().values() if term.on_paths for kind in term.kinds)} & {
+        *shares
+    }
+    carried = interval(np.sum([np.zeros(len(cases)), *(shares[kind] for kind in drawn)], 0))
     evidence: dict = {
         "carried": carried,
         "by_kind": {kind: interval(share) for kind, share in shares.items()},
@@ -91,14 +95,14 @@ def path_quality(model: Model, cases: list[tuple[Histories, Reasons]]) -> Findin
     holds = carried["mean"] >= 0.5
     verdict = f"Paths carry {carried['mean']:.0%} of a top-10 score."
 
-    if isinstance(model, GroundedKGIN):
+    if len({term.on_paths for term in model.terms().values()}) > 1:
         evidence["top10_kept"] = kept = interval(
-            _kept_by_paths(model, [profile.users[0] for profile, _ in cases])
+            _kept_by_paths(model, [case.pairs.histories.users[0] for case in cases])
         )
         holds = kept["mean"] >= 0.75
         verdict += f" Ranking by paths alone keeps {kept['mean']:.0%} of the top 10."
     if "graph" in shares:
-        evidence |= _graph_path_spread(model, [reasons for _, reasons in cases])
+        evidence |= _graph_path_spread(model, cases)
         verdict += (
             f" Graph paths alone carry {shares['graph'].mean():.0%}; {evidence['coverage']['mean']:.0%} of "
             f"recommendations have one, and hubs take {evidence['through_hubs']['mean']:.0%} of their weight."
@@ -109,25 +113,29 @@ def path_quality(model: Model, cases: list[tuple[Histories, Reasons]]) -> Findin
     return Finding(question=question, holds=holds, verdict=f"{opening} {verdict}", evidence=evidence)
 
 
-def _kept_by_paths(model: GroundedKGIN, users: list[int]) -> np.ndarray:
-    def by_paths(profiles: Histories) -> np.ndarray:
-        (_, g, c), (_, graph, together) = model.mixture.tolist(), model.terms(profiles)
-        return g * graph + c * together
+def _kept_by_paths(model: Model, users: list[int]) -> np.ndarray:
+    by_paths = partial(
+        summed_scores, [(term, weight) for term, weight in model.weighted_terms() if term.on_paths]
+    )
+    histories = Histories.stored(model.data, np.array(users))
+    return overlap(rank(model.scores, histories, TOP)[0], rank(by_paths, histories, TOP)[0])
 
-    profiles = Histories.stored(model.data, np.array(users))
-    return overlap(rank(model.scores, profiles, TOP)[0], rank(by_paths, profiles, TOP)[0])
 
-
-def _graph_path_spread(model: Model, cases: list[Reasons]) -> dict[str, dict[str, float]]:
+def _graph_path_spread(model: Model, cases: list[Attribution]) -> dict[str, dict[str, float]]:
     """Coverage; diversity, the distinct last facts among the best five paths; and the weight through hubs."""
     graph = model.graph
     is_hub = graph.degree > np.quantile(graph.degree, 1 - _HUB_SHARE)
     covered, diversity, through_hubs = [], [], []
-    for reasons in cases:
-        paths, raised = reasons.graph_paths(_PATHS), reasons.through_fact.clip(min=0)
+    for case in cases:
+        paths, facts = (
+            PathList(case).strongest(_PATHS, in_graph=True),
+            [p for p in case.parts if p.kind == "graph"],
+        )
+        edges, values = (arriving := case.summed(facts, "fact", len(graph.target))).indices, arriving.data
+        raised = values.clip(min=0)
         covered.append(bool(paths))
         if paths and raised.sum():
             diversity.append(len({path.steps[-1] for path in paths}) / len(paths))
-            through_hubs.append(raised @ is_hub[graph.target[graph.edges_of(reasons.item)]] / raised.sum())
+            through_hubs.append(raised @ is_hub[graph.target[edges]] / raised.sum())
     measures = {"coverage": covered, "diversity": diversity, "through_hubs": through_hubs}
     return {name: interval(np.array(values)) for name, values in measures.items()}

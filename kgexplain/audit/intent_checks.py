@@ -7,8 +7,8 @@ import numpy as np
 from kgexplain.audit.finding import Finding, describe_gain, interval, not_applicable, overlap, paired_gain
 from kgexplain.evaluation.metrics import K
 from kgexplain.evaluation.protocols import HeldOut
-from kgexplain.explain.intents import all_beta, has_intents, intent_model, relation_weights
 from kgexplain.models.base import Model
+from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import rank
 
 NO_INTENTS = "This model has no intents."
@@ -20,15 +20,15 @@ _RECOVERED = 0.8
 def intents_matter(model: Model, most_users: int) -> Finding:
     """Give each user another user's β, and see what held-out accuracy and the top 10 do."""
     question = "Do the intents matter?"
-    if not has_intents(model):
+    if (intents := model.intents) is None:
         return not_applicable(question, NO_INTENTS)
     held_out = HeldOut(model.data, most_users=most_users)
     if not len(held_out.users):
         return not_applicable(question, "There are no held-out rows to tell whether the intents matter.")
-    rng, beta = np.random.default_rng(0), all_beta(intent_model(model))[held_out.users]
+    rng, beta = np.random.default_rng(0), intents.beta(held_out.histories)
     own = held_out.lists(model.scores)
     swapped = [
-        rank(model.scores, replace(held_out.profiles, beta=rng.permutation(beta)), K)[0]
+        rank(model.scores, replace(held_out.histories, beta=rng.permutation(beta)), K)[0]
         for _ in range(_SWAPS)
     ]
     result = paired_gain(held_out.ndcg(own), np.mean([held_out.ndcg(lists) for lists in swapped], 0))
@@ -48,13 +48,13 @@ def intents_matter(model: Model, most_users: int) -> Finding:
 
 
 def intents_hold(model: Model, retrained: list[np.ndarray]) -> Finding:
-    """Compare each user's leading relation with theirs under other seeds (`relation_weights` of each)."""
+    """Compare each user's leading relation with theirs under other seeds (`by_relation` of each)."""
     question = "Do the intents hold across seeds?"
-    if not has_intents(model):
+    if (intents := model.intents) is None:
         return not_applicable(question, NO_INTENTS)
     if len(model.data.relations) < 2:
         return not_applicable(question, "With one relation, every intent is that relation.")
-    own, count = relation_weights(intent_model(model)).argmax(1), len(model.data.relations)
+    own, count = intents.by_relation(Histories.stored(model.data)).argmax(1), len(model.data.relations)
     others = [weights.argmax(1) for weights in retrained]
     agreement = interval(np.mean([own == other for other in others], 0))
     usual = np.bincount(own, minlength=count) / len(own)
@@ -80,9 +80,11 @@ def planted_motives(model: Model) -> Finding:
     planted = {user: motive for user, motive in data.notes.get("planted", {}).items() if user in data.users}
     if not planted:
         return not_applicable(question, "This dataset has no planted motives.")
-    if not has_intents(model):
+    if (intents := model.intents) is None:
         return not_applicable(question, NO_INTENTS)
-    found = data.relations.ids[relation_weights(intent_model(model))[data.users.indexes(planted)].argmax(1)]
+    found = data.relations.ids[
+        intents.by_relation(Histories.stored(data, data.users.indexes(planted))).argmax(1)
+    ]
     motives = np.array(list(planted.values()), object)
     recovered = interval(found == motives)
     table = {

@@ -37,7 +37,7 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """List the top k items for one user, a new visitor or everyone."""
-    from kgexplain.analysis.export import recommendations_with_reasons, write_table
+    from kgexplain.analysis.table_files import write_table
     from kgexplain.api.run import load_run
     from kgexplain.jobs.executor import Executor
 
@@ -51,7 +51,7 @@ def recommend(
     if reasons:
         with progress_bar() as progress:
             users, executor = None if everyone else [user], None if ray is None else Executor(ray=ray)
-            table = recommendations_with_reasons(loaded, k, users, progress, executor)
+            table = loaded.recommendations_with_reasons(k, users, progress, executor)
     else:
         table = loaded.recommend_all(k) if everyone else loaded.recommend(user, k, **edits)
     if out is not None:

@@ -1,6 +1,6 @@
 """The two ways to judge a model: ranking all items, or telling clicks from non-clicks."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 
@@ -14,8 +14,6 @@ from kgexplain.models.base import Model
 from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import Scorer, blocks, rank, top_k
 from kgexplain.ops.sampling import with_negatives
-
-Terms = Callable[[Histories], list[np.ndarray]]
 
 VALIDATION_USERS = 4000  # more users than this are judged by a fixed sample
 _MIXTURE_CANDIDATES = 60  # per term
@@ -34,11 +32,11 @@ class HeldOut:
         self.counts = np.diff(self.items.indptr)
 
     @cached_property
-    def profiles(self) -> Histories:
+    def histories(self) -> Histories:
         return Histories.stored(self.data, self.users, for_validation=self.split == VALID)
 
     def lists(self, scorer: Scorer) -> np.ndarray:
-        return rank(scorer, self.profiles, K)[0]
+        return rank(scorer, self.histories, K)[0]
 
     def ndcg(self, lists: np.ndarray) -> np.ndarray:
         """Each user's NDCG@20, for lists in the order of `users`."""
@@ -62,11 +60,11 @@ class RankingProtocol:
             return 0.0
         return float(self.validation.ndcg(self.validation.lists(scorer)).mean())
 
-    def of_mixtures(self, terms: Terms, weights: np.ndarray) -> np.ndarray:
+    def of_mixtures(self, scorers: Sequence[Scorer], weights: np.ndarray) -> np.ndarray:
         """Each mixture ranks a shortlist: the best items by each term, and by their even mixture."""
         totals, weights = np.zeros(len(weights)), weights.astype(np.float32)
-        for rows, block in blocks(self.validation.profiles):
-            values = terms(block)
+        for rows, block in blocks(self.validation.histories):
+            values = [scorer(block) for scorer in scorers]
             even = reduce(np.add, map(np.multiply, weights.mean(0), values))
             tops = [top_k(term.copy(), block.excluded, _MIXTURE_CANDIDATES)[0] for term in (*values, even)]
             shortlist = np.sort(np.concatenate(tops, 1), 1)
@@ -112,24 +110,20 @@ class ClickProtocol:
             raise TrainingError("There are too few interactions for the click protocol's 60/20/20 split.")
 
     def __call__(self, scorer: Scorer) -> float:
-        scores, labels = self._labelled(lambda block: [scorer(block)], VALID)
+        scores, labels = self._labelled([scorer], VALID)
         return auc(scores[0], labels)
 
-    def of_mixtures(self, terms: Terms, weights: np.ndarray) -> np.ndarray:
-        values, labels = self._labelled(terms, VALID)
+    def of_mixtures(self, scorers: Sequence[Scorer], weights: np.ndarray) -> np.ndarray:
+        values, labels = self._labelled(scorers, VALID)
         return np.array([auc(weight @ values, labels) for weight in weights])
 
     def report(self, model: Model, lists: np.ndarray) -> dict[str, float]:
         """AUC and accuracy. A score that is no logit is cut at the median of the validation pairs."""
-        (scores,), labels = self._labelled(lambda block: [model.scores(block)], TEST)
-        cut = (
-            0
-            if model.gives_logits
-            else np.median(self._labelled(lambda block: [model.scores(block)], VALID)[0])
-        )
+        (scores,), labels = self._labelled([model.scores], TEST)
+        cut = 0 if model.gives_logits else np.median(self._labelled([model.scores], VALID)[0])
         return {"auc": auc(scores, labels), "accuracy": float(((scores > cut) == labels).mean())}
 
-    def _labelled(self, terms: Terms, split: int) -> tuple[np.ndarray, np.ndarray]:
+    def _labelled(self, scorers: Sequence[Scorer], split: int) -> tuple[np.ndarray, np.ndarray]:
         """[terms, pairs] scores of one split's pairs, and their labels."""
         pairs = np.flatnonzero(self.split == split)
         pairs = pairs[np.argsort(self.users[pairs], kind="stable")]
@@ -137,7 +131,7 @@ class ClickProtocol:
         scores = []
         for rows, block in blocks(Histories.stored(self.data, users)):
             here = slice(*np.searchsorted(row, [rows.start, rows.stop]))
-            scores.append([term[row[here] - rows.start, self.items[pairs[here]]] for term in terms(block)])
+            scores.append([of(block)[row[here] - rows.start, self.items[pairs[here]]] for of in scorers])
         return np.concatenate(scores, 1), self.labels[pairs]
 
 

@@ -1,15 +1,15 @@
 """Why not this item, and why one item over another: the exact parts of a gap in score."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from kgexplain.errors import KgexplainError
 from kgexplain.explain.explaining import NAMED_PARTS, explain
-from kgexplain.explain.recommending import recommend
+from kgexplain.explain.recommending import ranked_table
 from kgexplain.explain.result import KINDS, Explanation, Part
-from kgexplain.explain.scenario import Edits
+from kgexplain.models.histories import Histories
 from kgexplain.runs.record import TrainedRun
 
 
@@ -39,25 +39,14 @@ class Contrast:
         return sides | {"gap": self.gap, "sentence": self.sentence} | parts
 
 
-def why_not(
-    run: TrainedRun,
-    user: object | None,
-    item: object,
-    rival: object | None = None,
-    k: int = 10,
-    **edits: Unpack[Edits],
-) -> Contrast:
-    """The gap from `item` to `rival` or, by default, to the cut-off: the item that it would have to beat.
-
-    For an item inside the top k, that is the first one left out.
-    """
-    own = explain(run, user, item, **edits)
+def why_not(run: TrainedRun, history: Histories, item: object, rival: object | None, k: int) -> Contrast:
+    own = explain(run, history, item)
     if rival is None:
-        others = [other for other in recommend(run, user, k + 1, **edits)["item"] if other != own.item][:k]
+        others = [other for other in ranked_table(run, history, k + 1)["item"] if other != own.item][:k]
         if not others:
             raise KgexplainError("This user has no other item left to compare it with.")
         rival = others[-1]
-    other = explain(run, user, rival, **edits)
+    other = explain(run, history, rival)
     gap = own.score - other.score
     parts = [Part(KINDS[kind], value - other.totals[kind], kind) for kind, value in own.totals.items()]
     return Contrast(own, other, gap, _sentence(own, other, gap, parts), parts, _by_history(own, other))

@@ -1,16 +1,17 @@
 """Why this item? One score, split exactly and put in the user's own ids."""
 
-from typing import Unpack
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from kgexplain.errors import KgexplainError
-from kgexplain.explain.intents import has_intents, intent_model, intent_names
-from kgexplain.explain.reasons import Reasons
+from kgexplain.explain.paths import PathList
+from kgexplain.explain.reasons import fact_labels, named_parts
 from kgexplain.explain.result import Explanation, Path
-from kgexplain.explain.scenario import Edits, profile_of
+from kgexplain.explain.scenario import user_of
 from kgexplain.explain.sentence import sentence
+from kgexplain.models.attribution import Attribution
+from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import rank_of
 from kgexplain.runs.record import TrainedRun
 
@@ -18,55 +19,55 @@ NAMED_PARTS = 7
 _AGAINST = 3
 
 
-def explain(
-    run: TrainedRun, user: object | None, item: object, paths: int = 10, **edits: Unpack[Edits]
-) -> Explanation:
-    """Split the score of any item for a user, and list up to `paths` paths that raised it."""
-    if paths < 0:
-        raise KgexplainError(f"The number of paths must be 0 or more, not {paths}.")
-    data, profile, index = run.data, profile_of(run, user, **edits), run.data.items.index(item)
-    scores, excluded = run.model.scores(profile)[0], profile.excluded.indices
+def explain(run: TrainedRun, history: Histories, item: object, paths: int = 10) -> Explanation:
+    """Split the score of any item for one history, and list up to `paths` paths that raised it."""
+    data, index, user = run.data, run.data.items.index(item), user_of(run, history)
+    scores, excluded = run.model.scores(history)[0], history.excluded.indices
     rank = None if index in excluded else rank_of(scores, excluded, index)
-    reasons = Reasons.of(run.model, profile, index)
-    split, graph = reasons.split, reasons.split.graph
-    total = sum(split.totals.values())
-
-    graph_paths = reasons.graph_paths(paths)
-    kept = -(-paths // 3)  # places for graph paths, even where liked-together ones are all larger
-    best = graph_paths[:kept] + _ranked(graph_paths[kept:] + reasons.together_paths(paths))
-    against = (
-        [] if split.is_evidence else reasons.graph_paths(_AGAINST, -1) + reasons.together_paths(_AGAINST, -1)
-    )
-
-    liked = data.items.ids[reasons.history], data.items.names[reasons.history]
-    named = intent_names(intent_model(run.model)) if has_intents(run.model) else []
-    facts: tuple[np.ndarray | list, list] = [], []
-    if graph is not None and split.by_fact is not None:
-        facts = (
-            graph.node_ids[graph.target[graph.edges_of(index)]],
-            [*map(reasons.fact_label, range(len(split.by_fact)))],
-        )
-    user_id = None if user is None else str(user)
+    found = Attribution.of(run.model, history, index)
+    ways = PathList(found)
+    graph_paths = ways.strongest(paths, in_graph=True)
+    kept = -(-paths // 3)  # places for graph paths, even where the others are all larger
+    best = graph_paths[:kept] + _ranked(graph_paths[kept:] + ways.strongest(paths, in_graph=False))
     return Explanation(
         run=run.name,
         model=run.info.model,
-        user=user_id,
+        user=user,
         item=data.items.ids[index],
         item_name=data.items.names[index],
         score=float(scores[index]),
         rank=rank,
-        sentence=sentence(reasons, user_id, rank),
-        parts=reasons.parts(NAMED_PARTS),
-        totals=split.totals,
+        sentence=sentence(found, ways, user, rank),
+        parts=named_parts(found, NAMED_PARTS),
+        totals={kind: float(values[0]) for kind, values in found.totals.items()},
         paths=_ranked(best[:paths]),
         graph_paths=graph_paths,
-        against=_ranked(against)[::-1][:_AGAINST],
-        by_history=_table("item", *liked, split.by_history, total, "The user's own vector"),
-        by_intent=_table(
-            "intent", named, named, split.by_intent if named else None, total, "Through no intent"
-        ),
-        by_fact=_table("entity", *facts, split.by_fact, total, "Through no fact"),
+        against=[] if ways.is_evidence else ways.strongest(_AGAINST, -1),
+        **_views(found, float(scores[index])),
     )
+
+
+def _views(found: Attribution, score: float) -> dict[str, pd.DataFrame]:
+    """The further splits, which are empty where the model has none."""
+    model, items, views = found.model, found.model.data.items, {}
+    if "what_if" in model.abilities:
+        own = np.unique(found.pairs.histories.item)
+        rest = "Through no history item"
+        views["item"] = _table(
+            items.ids[own], items.names[own], found.by_history.toarray()[0, own], score, rest
+        )
+    if model.intents:
+        names = model.intents.names
+        views["intent"] = _table(names, names, found.by_intent[0], score, "Through no intent")
+    if "facts" in model.abilities:
+        graph, edges = model.graph, model.graph.edges_of(found.pairs.item[0])
+        named = graph.node_ids[graph.target[edges]], fact_labels(graph, edges)
+        views["entity"] = _table(*named, found.by_fact.value, score, "Through no fact")
+    keys = {"by_history": "item", "by_intent": "intent", "by_fact": "entity"}
+    return {
+        view: pd.DataFrame(dict(zip((key, "name", "value"), views.get(key, ([], [], [])), strict=True)))
+        for view, key in keys.items()
+    }
 
 
 def _ranked(paths: list[Path]) -> list[Path]:
@@ -74,18 +75,13 @@ def _ranked(paths: list[Path]) -> list[Path]:
 
 
 def _table(
-    key: str,
-    ids: np.ndarray | list,
-    names: np.ndarray | list,
-    values: np.ndarray | None,
+    ids: np.ndarray | Sequence[str],
+    names: np.ndarray | Sequence[str],
+    values: np.ndarray,
     total: float,
     rest: str,
-) -> pd.DataFrame:
-    """The values, largest first, then the remainder of `total` under the name `rest`."""
-    if values is None:
-        return pd.DataFrame({key: [], "name": [], "value": []})
+) -> tuple[list, list, list]:
+    """Columns with the values, largest first, then the remainder of `total` under the name `rest`."""
     order = np.argsort(-values, kind="stable")
     ids, names = (np.asarray(column, object)[order] for column in (ids, names))
-    return pd.DataFrame(
-        {key: [*ids, None], "name": [*names, rest], "value": [*values[order], total - values.sum()]}
-    )
+    return [*ids, None], [*names, rest], [*values[order], total - values.sum()]

@@ -1,20 +1,37 @@
 """An explanation, in the user's own ids and names."""
 
+from collections import UserDict
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import pandas as pd
 
-# What each kind of part stands for. Only the first two are carried by paths.
-KINDS = {
-    "graph": "Graph paths",
-    "together": "Liked together",
-    "item": "The item's own vector",
-    "other": "Learned vectors, on no path",
-    "entity": "The item's entity",
-    "bias": "Biases",
-    "popularity": "Popularity",
-}
+
+class _Words(UserDict[str, str]):
+    """By kind of part. An outside model's kinds are worded as they are spelled."""
+
+    def __init__(self, words: dict[str, str], otherwise: Callable[[str], str]) -> None:
+        super().__init__(words)
+        self.otherwise = otherwise
+
+    def __missing__(self, kind: str) -> str:
+        return self.otherwise(kind.replace("_", " "))
+
+
+KINDS = _Words(
+    {
+        "graph": "Graph paths",
+        "together": "Liked together",
+        "item": "The item's own vector",
+        "other": "Learned vectors, on no path",
+        "entity": "The item's entity",
+        "bias": "Biases",
+        "popularity": "Popularity",
+    },
+    str.capitalize,
+)
+LINKS = _Words({"together": "liked together"}, str)  # on the line from a history item to the item
 
 
 @dataclass(frozen=True)
@@ -50,16 +67,17 @@ class Path:
     −1 and 1, only says how well it agrees with the model.
     """
 
-    kind: Literal["graph", "together", "evidence"]
+    kind: str  # of the part that it belongs to, or "evidence"
     nodes: tuple[Node, ...]
-    steps: tuple[Step, ...]  # one between each two nodes; none for "together"
+    steps: tuple[Step, ...]  # one between each two nodes; none for a link between two items
     value: float
     support: float | None = None
+    intent: str | None = None  # the one that it passes through, or mostly
 
     @property
     def text(self) -> str:
         links = [f"─{step.label}→" if step.forward else f"←{step.label}─" for step in self.steps]
-        links = links or ["─liked together→"]
+        links = links or [f"─{LINKS[self.kind]}→"]
         onward = (f"{link} {node.name}" for link, node in zip(links, self.nodes[1:], strict=True))
         return " ".join([self.nodes[0].name, *onward])
 
@@ -111,11 +129,6 @@ class Explanation:
             plain[key] = table.where(table.notna(), None).to_dict("records")
         return plain
 
-    def _repr_html_(self) -> str:
-        from kgexplain.viz.report import notebook_html
-
-        return notebook_html(self)
-
 
 def _plain_path(path: Path) -> dict[str, Any]:
     steps = [{"head": step.head, "relation": step.relation, "tail": step.tail} for step in path.steps]
@@ -126,4 +139,6 @@ def _plain_path(path: Path) -> dict[str, Any]:
         "from": path.nodes[0].id,
         "text": path.text,
     }
-    return plain if path.support is None else plain | {"support": path.support}
+    return plain | {
+        key: getattr(path, key) for key in ("support", "intent") if getattr(path, key) is not None
+    }

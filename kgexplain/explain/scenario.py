@@ -1,59 +1,69 @@
-"""From a user's id, and any what-if edits, to the input of a forward pass."""
+"""From a user's id, and any what-if edits, to the history that a model reads."""
 
-from collections.abc import Sequence
-from typing import TypedDict, Unpack
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, TypedDict
 
 import numpy as np
 
 from kgexplain.errors import KgexplainError, UnsupportedError
-from kgexplain.explain.intents import intent_model
-from kgexplain.models.histories import VISITOR, Histories, item_rows
+from kgexplain.models.histories import VISITOR, Histories
 from kgexplain.runs.record import TrainedRun
 
 
 class Edits(TypedDict, total=False):
-    """A what-if. With `user=None`, `adding` is the whole history of a new visitor."""
+    """The keywords of a what-if. With `user=None`, `adding` is the whole history of a new visitor."""
 
-    without: Sequence[object]  # history items to remove; they are not recommended back
-    adding: Sequence[object]  # items to add to the history
-    beta: Sequence[float] | None  # intent weights, scaled to sum to 1
+    without: Any
+    adding: Any
+    beta: Any
 
 
-def profile_of(run: TrainedRun, user: object | None, **edits: Unpack[Edits]) -> Histories:
-    if unknown := set(edits) - set(Edits.__annotations__):
-        raise TypeError(f"Unknown argument {unknown.pop()!r}; the edits are without, adding and beta.")
-    data, beta = run.data, _beta(run, edits.get("beta"))
-    removed, added = (
-        data.items.indexes(_as_list(ids)) for ids in (edits.get("without"), edits.get("adding"))
+def history_of(
+    run: TrainedRun, user: object | None, without: Any = (), adding: Any = (), beta: Any = None
+) -> Histories:
+    data, weights = run.data, None if beta is None else _beta(run, beta)
+    removed, added = (data.items.indexes(as_list(ids)) for ids in (without, adding))
+    history = (
+        Histories.of_visitor(data)
+        if user is None
+        else Histories.stored(data, np.array([data.users.index(user)]))
     )
-    index = VISITOR if user is None else data.users.index(user)
-    rows = [] if user is None else [index]
-    history, seen = data.train[rows].indices, data.seen[rows].indices
-    edited = bool(user is None or len(removed) or len(added))
-    if edited and not run.model.reads_history:
+    if user is not None and not len(removed) + len(added):
+        return replace(history, beta=weights)
+    if not run.can("what_if"):
         raise UnsupportedError(
             f"{run.info.model} cannot respond to another history: its scores are fixed by training and "
             "do not read the user's items. Use a kgin-grounded, kgin or ease run."
         )
     if user is None and not len(added):
         raise KgexplainError("A new visitor needs at least one item.")
-    for item in np.setdiff1d(removed, np.concatenate([seen, added, data.test[rows].indices]))[:1]:
+    for item in np.setdiff1d(removed, np.concatenate([data.item[data.user == history.users[0]], added]))[:1]:
         raise KgexplainError(f"Item {data.items.ids[item]!r} is not in the history of user {str(user)!r}.")
-    edited_history = item_rows([np.setdiff1d(np.concatenate([history, added]), removed)], len(data.items))
-    excluded = item_rows([np.concatenate([seen, added, removed])], len(data.items))
-    return Histories(np.array([index]), edited_history, excluded, edited, beta)
+    edited = history.adding(added).without([removed]).excluding(np.concatenate([added, removed]))
+    return replace(edited, beta=weights)
 
 
-def _as_list(ids: Sequence[object] | None) -> Sequence[object]:
-    return [] if ids is None else [ids] if isinstance(ids, str | int) else ids
+def user_of(run: TrainedRun, history: Histories) -> str | None:
+    """The id behind a single history; None for a new visitor."""
+    return None if history.users[0] == VISITOR else run.data.users.ids[history.users[0]]
 
 
-def _beta(run: TrainedRun, weights: Sequence[float] | None) -> np.ndarray | None:
-    if weights is None:
-        return None
-    count, beta = len(intent_model(run.model).frozen.alpha), np.asarray(weights, float)
+def as_list(ids: Any) -> list[object]:
+    """One id, several or None."""
+    if isinstance(ids, Iterable) and not isinstance(ids, str):
+        return list(ids)
+    return [] if ids is None else [ids]
+
+
+def _beta(run: TrainedRun, weights: Any) -> np.ndarray:
+    count = len(run.model.require_intents().alpha)
+    try:
+        beta = np.asarray(weights, float)
+    except (TypeError, ValueError):
+        beta = np.zeros(0)
     if beta.shape != (count,) or not (np.isfinite(beta).all() and beta.min() >= 0 and beta.sum() > 0):
         raise KgexplainError(
-            f"Give {count} intent weights, none negative and not all zero; got {list(weights)}."
+            f"Give {count} intent weights, none negative and not all zero; got {as_list(weights)}."
         )
     return (beta / beta.sum())[None]

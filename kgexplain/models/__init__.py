@@ -1,5 +1,7 @@
-"""The recommenders. A new one is a `Model` subclass and a line in `MODELS`."""
+"""The recommenders. One from outside the package joins them by `register`."""
 
+import os
+from importlib import import_module
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,6 +14,14 @@ from kgexplain.models.kgin.model import KGIN
 from kgexplain.models.mkr.model import MKR
 
 MODELS: dict[str, type[Model]] = {model.name: model for model in (GroundedKGIN, KGIN, MKR, EASE, Popular)}
+
+
+def register(model: type[Model]) -> type[Model]:
+    """A class decorator that makes a model known by its name, once it is seen to be complete."""
+    if model.terms is Model.terms or not all(hasattr(model, field) for field in ("name", "summary")):
+        raise KgexplainError(f"{model.__name__} needs a name, a summary and a method terms().")
+    MODELS[model.name.lower()] = model
+    return model
 
 
 def model_type(name: str) -> type[Model]:
@@ -32,3 +42,8 @@ def configure(model: str, settings: dict[str, Any]) -> Config:
             known = ", ".join(config_type.model_fields)
             raise KgexplainError(f"{model} has no setting {key!r}. It has: {known}.") from None
         raise KgexplainError(f"{key}={problem['input']!r} is not allowed. {problem['msg']}.") from None
+
+
+# Jobs and the dashboard are other processes, so they find outside models by the names of their modules.
+for _module in os.environ.get("KGEXPLAIN_MODELS", "").replace(",", " ").split():
+    import_module(_module)

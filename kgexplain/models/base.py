@@ -1,6 +1,6 @@
 """What every model offers to the trainer and to the explanations."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from types import ModuleType
 from typing import Any, ClassVar, Literal, Protocol
@@ -12,8 +12,11 @@ from torch import Tensor, nn
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.graph import Graph
+from kgexplain.errors import UnsupportedError
 from kgexplain.models.histories import Histories
+from kgexplain.models.intents import Intents
 from kgexplain.models.ranking import Scorer
+from kgexplain.models.terms import Parts, Term
 from kgexplain.ops import fused, portable
 
 CPU = torch.device("cpu")
@@ -54,12 +57,12 @@ class Judge(Protocol):
     def __call__(self, scorer: Scorer) -> float:
         """The validation score; higher is better."""
 
-    def of_mixtures(self, terms: Callable[[Histories], list[np.ndarray]], weights: np.ndarray) -> np.ndarray:
-        """The validation score of Σ_t weights[m, t] · terms[t], for each mixture m."""
+    def of_mixtures(self, scorers: Sequence[Scorer], weights: np.ndarray) -> np.ndarray:
+        """The validation score of Σ_t weights[m, t] · scorers[t], for each mixture m."""
 
 
 class Model(nn.Module):
-    """A recommender over one dataset.
+    """A recommender over one dataset: a named, weighted sum of terms. Only `terms` must be written.
 
     The trainer calls `prepare`, then `losses` and `freeze` once an epoch, then `finish`. A saved
     model is rebuilt from its data and config with no `rng`, given its `state_dict` by `restore`, and frozen.
@@ -78,13 +81,61 @@ class Model(nn.Module):
         self.device: torch.device = CPU
         self.ops: ModuleType = fused
 
+    def terms(self) -> dict[str, Term]:
+        """By name. It is called for every batch, so keep what is costly to build."""
+        raise NotImplementedError
+
+    def weights(self) -> dict[str, float]:
+        """Each term's weight in the score."""
+        return dict.fromkeys(self.terms(), 1.0)
+
+    @property
+    def intents(self) -> Intents | None:
+        return None
+
+    def weighted_terms(self) -> list[tuple[Term, float]]:
+        """The terms that take part in the score."""
+        weights = self.weights()
+        return [(term, weights[name]) for name, term in self.terms().items() if weights[name]]
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        """[histories, items] float32, in an array that the caller may overwrite."""
+        return summed_scores(self.weighted_terms(), histories)
+
+    @property
+    def kinds(self) -> list[str]:
+        """Of the parts of its scores; those on paths first."""
+        terms = sorted(self.terms().values(), key=lambda term: not term.on_paths)
+        return list(dict.fromkeys(kind for term in terms for kind in term.kinds))
+
+    @property
+    def abilities(self) -> set[str]:
+        """Keys of ABILITIES. Work that needs one checks for it before it starts."""
+        has = {
+            "what_if": self.reads_history,
+            "intents": self.intents is not None,
+            "facts": "graph" in self.kinds,
+        }
+        return {ability for ability in has if has[ability]}
+
+    def require_intents(self) -> Intents:
+        if (intents := self.intents) is None:
+            raise UnsupportedError(
+                f"This {self.name} run has no intents. They need kgin-grounded or kgin, and a graph."
+            )
+        return intents
+
     @cached_property
     def graph(self) -> Graph:
         return Graph.of(self.data)
 
-    @property
-    def abilities(self) -> set[str]:
-        return {"what_if"} if self.reads_history else set()
+    def evidence(self, histories: Histories, item: int) -> list[Parts]:
+        """For a single history: routes that agree with the model, and are no part of the score."""
+        return []
+
+    def likely_tails(self, item: int, k: int) -> list[tuple[int, int, float, bool]]:
+        """With a graph task: relation, entity, belief and whether it is stored, for k tails a relation."""
+        raise UnsupportedError(f"Only MKR predicts tails, and this is a {self.name} run.")
 
     @classmethod
     def memory_needed(cls, data: Dataset, config: Any) -> dict[str, int]:
@@ -109,15 +160,8 @@ class Model(nn.Module):
     def reread_history(self) -> None:
         """Recompute what is derived from the training rows, keeping what was learned and chosen."""
 
-    def build_indexes(self) -> None:
-        """Do now what the first question would derive from the data alone. It runs beside `freeze`."""
-
     def freeze(self) -> None:
-        """Compute, from the current weights, what `scores` needs."""
-
-    def scores(self, profiles: Histories) -> np.ndarray:
-        """[profiles, items] float32, in an array that the caller may overwrite."""
-        raise NotImplementedError
+        """Compute, from the current weights, what the terms need."""
 
     def extra_metrics(self) -> dict[str, float]:
         return {}
@@ -128,6 +172,14 @@ class Model(nn.Module):
             owner, _, leaf = key.rpartition(".")
             setattr(self.get_submodule(owner), leaf, torch.empty_like(state[key], device=self.device))
         self.load_state_dict(state)
+
+
+def summed_scores(terms: Sequence[tuple[Term, float]], histories: Histories) -> np.ndarray:
+    """Σ weight · term, added up in one array."""
+    total = None
+    for term, weight in terms:
+        total = term.add_scores(histories, weight, total)
+    return np.zeros(histories.liked.shape, np.float32) if total is None else total
 
 
 def table(rng: np.random.Generator | None, *shape: int, spread: float) -> nn.Parameter:

@@ -6,7 +6,23 @@ from pydantic import Field
 from kgexplain.data.dataset import Dataset
 from kgexplain.models.base import Config, Judge, Model
 from kgexplain.models.histories import Histories
+from kgexplain.models.terms import Pairs, Parts, Term
 from kgexplain.models.together import LikedTogether
+
+
+class Popularity(Term):
+    """One value an item, the same for everybody."""
+
+    kinds = ("popularity",)
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values = values.astype(np.float32)
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        return np.tile(self.values, (len(histories), 1))
+
+    def parts(self, pairs: Pairs) -> list[Parts]:
+        return [Parts.whole("popularity", self.values[pairs.item])]
 
 
 class Popular(Model):
@@ -15,10 +31,8 @@ class Popular(Model):
     reads_history = False
     reads_graph = False
 
-    def scores(self, profiles: Histories) -> np.ndarray:
-        """The share of users who have the item."""
-        share = (self.data.popularity / len(self.data.users)).astype(np.float32)
-        return np.tile(share, (len(profiles), 1))
+    def terms(self) -> dict[str, Term]:
+        return {"popularity": Popularity(self.data.popularity / len(self.data.users))}
 
 
 class EASEConfig(Config):
@@ -35,11 +49,11 @@ class EASE(Model):
         super().__init__(data, config, rng)
         self.together = LikedTogether()
 
+    def terms(self) -> dict[str, Term]:
+        return {"together": self.together}
+
     def prepare(self, judge: Judge, rng: np.random.Generator) -> None:
         self.together.tune(self.data.train, judge, self.config.l2)
 
     def reread_history(self) -> None:
         self.together.fit(self.data.train, float(self.together.penalty))
-
-    def scores(self, profiles: Histories) -> np.ndarray:
-        return self.together.scores(profiles)

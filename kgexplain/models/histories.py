@@ -1,43 +1,117 @@
-"""Who is being scored: stored users, edited histories or new visitors."""
+"""The one view of users' events that every model reads: stored, edited or a new visitor's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from kgexplain.data.dataset import Dataset
+from kgexplain.data.dataset import TRAIN, Dataset
+from kgexplain.ops.sparse import entries_of, look_up
 
 VISITOR = -1
+
+_stored: "WeakKeyDictionary[Dataset, Histories]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
 class Histories:
-    """The input of a forward pass, one row per profile."""
+    """A batch of histories, one a row. A row's events stand oldest first."""
 
     users: np.ndarray  # [n] user indexes; VISITOR has no learned vector
-    history: csr_array  # [n, items] what the model reads
+    starts: np.ndarray  # [n + 1] where each row's events begin
+    item: np.ndarray  # [events]
+    weight: np.ndarray  # [events] above 0 a like of that strength, below 0 a dislike
+    time: np.ndarray  # [events] seconds, NaN where unknown
+    now: float  # the time of the dataset's last known event, or NaN
+    liked: csr_array  # [n, items] the weight of each liked item
     excluded: csr_array  # [n, items] what may not be recommended
     edited: bool = False  # whether the histories differ from the stored ones
     beta: np.ndarray | None = None  # [n, intents] in place of the model's own
 
     @classmethod
-    def stored(cls, data: Dataset, users: np.ndarray, for_validation: bool = False) -> "Histories":
-        history = data.train[users]
-        return cls(users, history, history if for_validation else data.seen[users])
+    def stored(
+        cls, data: Dataset, users: np.ndarray | None = None, for_validation: bool = False
+    ) -> "Histories":
+        """The training events of these users, or of all."""
+        if data not in _stored:
+            rows = np.flatnonzero(data.split == TRAIN)
+            time = np.full(len(rows), np.nan) if data.timestamp is None else data.timestamp[rows]
+            starts = np.searchsorted(data.user[rows], np.arange(len(data.users) + 1))
+            events = data.item[rows], np.ones(len(rows), np.float32), time
+            now = float(np.fmax.reduce(time, initial=np.nan))
+            _stored[data] = cls(np.arange(len(data.users)), starts, *events, now, data.train, data.seen)
+        everyone = replace(_stored[data], excluded=data.train) if for_validation else _stored[data]
+        return everyone if users is None else everyone[users]
+
+    @classmethod
+    def of_visitor(cls, data: Dataset) -> "Histories":
+        """One empty history."""
+        nobody, nothing = cls.stored(data)[:0], item_rows([np.zeros(0)], len(data.items))
+        return replace(
+            nobody, users=np.array([VISITOR]), starts=np.zeros(2, int), liked=nothing, excluded=nothing
+        )
 
     def __len__(self) -> int:
         return len(self.users)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Histories":
-        beta = None if self.beta is None else self.beta[rows]
-        return Histories(self.users[rows], self.history[rows], self.excluded[rows], self.edited, beta)
+        rows = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else np.asarray(rows, int)
+        row, events = entries_of(self.starts, rows)
+        return replace(
+            self._with_events(row, events, len(rows)),
+            users=self.users[rows],
+            liked=self.liked[rows],
+            excluded=self.excluded[rows],
+            beta=None if self.beta is None else self.beta[rows],
+        )
+
+    @property
+    def n_items(self) -> int:
+        return self.liked.shape[1]
+
+    @cached_property
+    def row(self) -> np.ndarray:
+        """[events] the history that each belongs to."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts))
+
+    def fold(self, values: np.ndarray) -> csr_array:
+        """[n, items]: one value for each event, such as its recency, summed by item."""
+        kept = values != 0
+        at = self.row[kept], self.item[kept]
+        return csr_array((values[kept].astype(np.float32), at), shape=self.liked.shape)
 
     def without(self, removed: Sequence[np.ndarray]) -> "Histories":
-        """Each row with some history items removed. They stay excluded, so they do not come back."""
-        history = self.history - self.history * item_rows(removed, self.history.shape[1])
-        history.eliminate_zeros()
-        return Histories(self.users, history, self.excluded, True, self.beta)
+        """Each row with every event of some items removed. What was excluded stays so."""
+        gone = item_rows(removed, self.n_items)
+        liked = self.liked - self.liked * gone
+        liked.eliminate_zeros()
+        kept = np.flatnonzero(look_up(gone, self.row, self.item) == 0)
+        return replace(self._with_events(self.row[kept], kept, len(self)), liked=liked, edited=True)
+
+    def adding(self, items: np.ndarray) -> "Histories":
+        """This single history, with a like of each item as its latest events."""
+        return replace(
+            self,
+            starts=np.array([0, len(self.item) + len(items)]),
+            item=np.concatenate([self.item, items.astype(np.int32)]),
+            weight=np.concatenate([self.weight, np.ones(len(items), np.float32)]),
+            time=np.concatenate([self.time, np.full(len(items), self.now)]),
+            liked=self.liked.maximum(item_rows([items], self.n_items)),
+            edited=True,
+        )
+
+    def excluding(self, items: np.ndarray) -> "Histories":
+        """These histories, none of which may be recommended `items`."""
+        return replace(self, excluded=self.excluded.maximum(item_rows([items] * len(self), self.n_items)))
+
+    def _with_events(self, row: np.ndarray, events: np.ndarray, rows: int) -> "Histories":
+        starts = np.searchsorted(row, np.arange(rows + 1))
+        return replace(
+            self, starts=starts, item=self.item[events], weight=self.weight[events], time=self.time[events]
+        )
 
 
 def item_rows(rows: Sequence[np.ndarray], n_items: int) -> csr_array:

@@ -15,19 +15,19 @@ Scorer = Callable[[Histories], np.ndarray]
 _BLOCK_CELLS = 6_000_000
 
 
-def blocks(profiles: Histories) -> Iterator[tuple[slice, Histories]]:
-    """The profiles in blocks whose scores take a bounded amount of memory."""
-    size = max(_BLOCK_CELLS // profiles.history.shape[1] // 64, 1) * 64
-    for start in range(0, len(profiles), size):
+def blocks(histories: Histories) -> Iterator[tuple[slice, Histories]]:
+    """The histories in blocks whose scores take a bounded amount of memory."""
+    size = max(_BLOCK_CELLS // histories.n_items // 64, 1) * 64
+    for start in range(0, len(histories), size):
         rows = slice(start, start + size)
-        yield rows, profiles if len(profiles) <= size else profiles[rows]
+        yield rows, histories if len(histories) <= size else histories[rows]
 
 
-def rank(scorer: Scorer, profiles: Histories, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each profile's best k items and their scores; item -1 pads a list that runs out."""
-    k = min(k, profiles.history.shape[1])
-    items, scores = np.empty((len(profiles), k), np.int32), np.empty((len(profiles), k), np.float32)
-    for rows, block in blocks(profiles):
+def rank(scorer: Scorer, histories: Histories, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each history's best k items and their scores; item -1 pads a list that runs out."""
+    k = min(k, histories.n_items)
+    items, scores = np.empty((len(histories), k), np.int32), np.empty((len(histories), k), np.float32)
+    for rows, block in blocks(histories):
         items[rows], scores[rows] = top_k(scorer(block), block.excluded, k)
     return items, scores
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from kgexplain.models.base import Judge
 from kgexplain.models.histories import Histories
+from kgexplain.models.terms import Pairs, Parts, Term, once
 from kgexplain.ops import sparse
 
 EXACT_ITEMS = 4096  # up to here, one block holds every item and every weight is kept
@@ -17,7 +18,7 @@ KEPT_WEIGHTS = 10_000_000
 _FEWEST_KEPT = 50  # per item, however many items there are
 
 
-class LikedTogether(nn.Module):
+class LikedTogether(nn.Module, Term):
     """B, where B[j, i] is what having liked j adds to the score of i, and B[i, i] = 0.
 
     Column i is the ridge regression of item i on the other items of its block:
@@ -25,6 +26,7 @@ class LikedTogether(nn.Module):
     Plain EASE has no dropout and no damping.
     """
 
+    kinds, on_paths = ("together",), True
     starts: Tensor
     columns: Tensor
     values: Tensor
@@ -41,14 +43,23 @@ class LikedTogether(nn.Module):
         values, columns, starts = (part.cpu().numpy() for part in (self.values, self.columns, self.starts))
         return csr_array((values, columns, starts), shape=(len(starts) - 1,) * 2)
 
-    def scores(self, profiles: Histories) -> np.ndarray:
-        return sparse.product(profiles.history, self.matrix)
+    def scores(self, histories: Histories) -> np.ndarray:
+        return self.add_scores(histories, 1.0, None)
 
-    def onto(self, sources: np.ndarray, item: int) -> np.ndarray:
-        """[sources]: B[j, item]."""
-        if not len(sources):
-            return np.zeros(0)
-        return self.matrix[sources, np.full(len(sources), item)].astype(float)
+    def add_scores(self, histories: Histories, weight: float, onto: np.ndarray | None) -> np.ndarray:
+        return sparse.product(weight * histories.liked, self.matrix, onto)
+
+    @once
+    def parts(self, pairs: Pairs) -> list[Parts]:
+        pair, source, weight = pairs.sources(pairs.histories.liked)
+        return [
+            Parts("together", pair, weight * sparse.look_up(self.matrix, source, pairs.item[pair]), source)
+        ]
+
+    def check(self, n_items: int) -> None:
+        self.matrix.check_format(full_check=True)
+        if self.matrix.shape != (n_items, n_items):
+            raise ValueError("liked-together weights of another size")
 
     def tune(self, history: csr_array, judge: Judge, penalty: float | None) -> None:
         """Fit with λ = `penalty`, or else double or halve λ for as long as validation improves."""

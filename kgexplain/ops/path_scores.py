@@ -36,7 +36,7 @@ class PathScorer:
 
     def add(self, history: csr_array, weights: np.ndarray, out: np.ndarray) -> None:
         at_hubs = np.zeros((len(out), self._hubs), np.float32)
-        _follow(*arrays(history)[:2], np.ascontiguousarray(weights, np.float32), *self._paths, at_hubs, out)
+        _follow(*arrays(history), np.ascontiguousarray(weights, np.float32), *self._paths, at_hubs, out)
         for first in range(0, len(out) if self._hubs else 0, WIDTH):
             users = slice(first, first + WIDTH)
             by_hub = torch.from_numpy(at_hubs[users]).T.clone(memory_format=torch.contiguous_format)
@@ -45,10 +45,11 @@ class PathScorer:
             )
 
 
-@kernel("n1, n1, f2, n1, n2, f1, n1, f1, f2, f2")
+@kernel("n1, n1, f1, f2, n1, n2, f1, n1, f1, f2, f2")
 def _follow(
     user_starts: np.ndarray,
     liked: np.ndarray,
+    strength: np.ndarray,
     weights: np.ndarray,
     starts: np.ndarray,
     leads: np.ndarray,
@@ -68,7 +69,7 @@ def _follow(
                         prefetch(members, soon + line)
                         prefetch(target, soon + line)
                     first, end = uint32(leads[entry, 0]), leads[entry, 1]
-                    weight = source[entry] * weights[user, uint32(leads[entry, 2])]
+                    weight = strength[place] * source[entry] * weights[user, uint32(leads[entry, 2])]
                     if end < 0:
                         at_hubs[user, first] += weight
                     else:

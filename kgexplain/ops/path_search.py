@@ -1,7 +1,10 @@
 """Finding the graph paths between an item and a history."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numba import uint32
+from scipy.sparse import csr_array
 
 from kgexplain.data.graph import Graph
 from kgexplain.ops.jit import kernel
@@ -9,6 +12,15 @@ from kgexplain.ops.jit import kernel
 # Paths of up to two steps are all found. For each greater length, the search stops at these bounds.
 MOST_LONG_PATHS = 5_000
 MOST_EDGES_TRIED = 400_000
+
+
+def paths_of_pairs(
+    graph: Graph, histories: csr_array, rows: np.ndarray, items: np.ndarray, longest: int
+) -> Iterator[tuple[int, np.ndarray]]:
+    """`find_paths` for the item `items[n]` and the history `rows[n]`: n, and its paths of one length."""
+    for pair, (row, item) in enumerate(zip(rows, items, strict=True)):
+        history = histories.indices[histories.indptr[row] : histories.indptr[row + 1]]
+        yield from ((pair, found) for found in find_paths(graph, history, item, longest) if len(found))
 
 
 def find_paths(graph: Graph, history: np.ndarray, item: int, longest: int) -> list[np.ndarray]:

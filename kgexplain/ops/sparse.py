@@ -1,4 +1,4 @@
-"""The product of two sparse matrices, added into a dense block."""
+"""Sparse matrices: their product as a dense block, and their entries."""
 
 import numpy as np
 from numba import prange, uint32
@@ -12,6 +12,30 @@ def product(left: csr_array, right: csr_array, onto: np.ndarray | None = None) -
     out = np.zeros((left.shape[0], right.shape[1]), np.float32) if onto is None else onto
     _add_product(*arrays(left), *arrays(right), out)
     return out
+
+
+def entries_of(starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every entry of these rows of a CSR layout: its row's position in `rows`, and its own position."""
+    lengths = starts[rows + 1] - starts[rows]
+    owner = np.repeat(np.arange(len(rows)), lengths)
+    return owner, np.arange(len(owner)) + (starts[rows] - (np.cumsum(lengths) - lengths))[owner]
+
+
+def look_up(matrix: csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """matrix[rows, columns], entry by entry."""
+    if matrix.nnz == matrix.shape[0] * matrix.shape[1]:  # scipy would scan a whole row for each entry
+        return matrix.data.reshape(matrix.shape)[rows, columns]
+    return matrix[rows, columns] if len(rows) else np.zeros(0, matrix.dtype)
+
+
+def distinct(values: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` with its inverse, without sorting, for values below `bound`."""
+    present = np.zeros(bound, bool)
+    present[values] = True
+    found = np.flatnonzero(present)
+    position = np.empty(bound, np.int32)
+    position[found] = np.arange(len(found))
+    return found, position[values]
 
 
 def arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -17,6 +17,7 @@ from kgexplain.evaluation.protocols import PROTOCOLS
 from kgexplain.models import configure, model_type
 from kgexplain.models.base import Model
 from kgexplain.runs import store as run_store
+from kgexplain.runs.migrations import migrate
 from kgexplain.runs.store import RunInfo
 from kgexplain.training.trainer import Fit, top_lists
 
@@ -71,7 +72,7 @@ class TrainedRun:
     def load(cls, name: str, data: Dataset | None = None) -> Self:
         """Open a saved run against the exact data it was trained on. Pass `data` to share a loaded copy."""
         info = run_store.run_info(name)
-        with ThreadPoolExecutor(2) as pool:
+        with ThreadPoolExecutor(1) as pool:
             weights = pool.submit(run_store.checked_weights, info)  # checked while the model is built
             if data is None or data.fingerprint != info.fingerprint:
                 try:
@@ -82,16 +83,14 @@ class TrainedRun:
                 if info.config["protocol"] == "ctr":
                     data = replace(data, split=load_file(weights.result())["split"].numpy().copy())
                 model = model_type(info.model)(data, configure(info.model, info.config), None)
-                indexes = pool.submit(model.build_indexes)
                 state = load_file(weights.result())  # mapped, so all that is kept of it is copied
                 lists = state.pop("lists").numpy().copy()
                 state.pop("split", None)
-                model.restore(state)
+                model.restore(migrate(state))
             except (KgexplainError, KeyError, OSError, RuntimeError, SafetensorError) as error:
                 weights.result()  # a damaged file is the likelier cause
                 raise run_store.unreadable(name, "its weights do not match its description") from error
             model.freeze()
-            indexes.result()
         return cls(info, model, lists)
 
     def save(self, overwrite: bool = False) -> Self:
@@ -100,7 +99,10 @@ class TrainedRun:
         tensors["lists"] = torch.from_numpy(self.lists)
         if self.model.config.protocol == "ctr":
             tensors["split"] = torch.from_numpy(self.data.split)
-        return replace(self, info=run_store.write_run(self.info, save(tensors), overwrite))
+        return replace(
+            self,
+            info=run_store.write_run(replace(self.info, format=run_store.FORMAT), save(tensors), overwrite),
+        )
 
     def evaluate(self) -> dict[str, float]:
         """Measure the run again on its held-out rows.

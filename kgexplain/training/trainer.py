@@ -103,7 +103,7 @@ def fit(
 
 
 def top_lists(model: Model) -> np.ndarray:
-    return rank(model.scores, Histories.stored(model.data, np.arange(len(model.data.users))), K)[0]
+    return rank(model.scores, Histories.stored(model.data), K)[0]
 
 
 def _run_epochs(

@@ -5,13 +5,13 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from kgexplain.explain.bulk import BulkSplit
 from scipy.sparse import csr_array
 
 from kgexplain import Executor, KgexplainError, import_dataset, train
 from kgexplain.analysis import export
 from kgexplain.analysis.export import recommendations_with_reasons, write_table
 from kgexplain.data.store import dataset_info
-from kgexplain.explain.bulk import BulkSplit
 from kgexplain.explain.reasons import Reasons
 from kgexplain.explain.result import KINDS
 from kgexplain.models import MODELS

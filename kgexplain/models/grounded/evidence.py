@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit, prange
 from scipy.sparse import csr_array
 
-from kgexplain.models.grounded.paths import PathTerm
+from kgexplain.models.grounded.paths import PathWeights
 from kgexplain.ops import sparse
 from kgexplain.ops.jit import PARTS, kernel
 
@@ -13,7 +13,7 @@ LOYALTY = 1.0  # the discount, in nats, on a further favourite of the same relat
 MOST_FAVOURITES = 12
 
 
-def evidence(paths: PathTerm, history: csr_array, relation_cost: np.ndarray) -> np.ndarray:
+def evidence(paths: PathWeights, history: csr_array, relation_cost: np.ndarray) -> np.ndarray:
     """[n, R]: the share of each history that its favourite entities of relation r cover.
 
     Favourites are picked greedily. An entity that covers c of the m items still uncovered, where chance
@@ -36,7 +36,7 @@ def evidence(paths: PathTerm, history: csr_array, relation_cost: np.ndarray) -> 
     return shares
 
 
-def relation_costs(paths: PathTerm, history: csr_array) -> np.ndarray:
+def relation_costs(paths: PathWeights, history: csr_array) -> np.ndarray:
     """[R] nats: a relation that accounts for little across all users needs more evidence from each."""
     usual = evidence(paths, history, np.zeros(paths.graph.n_relations)).mean(0)
     return -1.5 * np.log((usual + 1e-4) / (usual.max(initial=0) + 1e-4)).clip(min=-3).astype(np.float32)

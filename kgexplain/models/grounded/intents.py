@@ -6,8 +6,10 @@ from scipy.sparse import csr_array
 from torch import Tensor, nn
 
 from kgexplain.models.grounded.evidence import evidence, relation_costs
-from kgexplain.models.grounded.paths import PathTerm
-from kgexplain.models.histories import item_rows
+from kgexplain.models.grounded.paths import PathWeights
+from kgexplain.models.histories import Histories, item_rows
+from kgexplain.models.intents import Intents
+from kgexplain.models.kgin.vectors import Vectors
 from kgexplain.ops.adam import Adam
 
 _EXAMPLES = 6000
@@ -17,7 +19,7 @@ _SHIFT_PENALTY, _SCALE_PENALTY = 1e-3, 1e-2  # hold w and the scales near their 
 _START_LEAD = 5.0  # how far an intent's own relation leads in w_rp at the start
 
 
-class GroundedIntents(nn.Module):
+class Grounding(nn.Module):
     """α(r, p) = softmax over r of w_rp, and β(u, p) = softmax over p of τ Σ_r α(r, p) evidence(u, r)."""
 
     attention: Tensor  # [P, R] w_rp
@@ -41,10 +43,10 @@ class GroundedIntents(nn.Module):
         """[n, R]: w_u(r) = Σ_p β(u, p) α(r, p), times the relation's scale."""
         return beta @ self.alpha().cpu() * self.relation_scale.cpu()
 
-    def evidence(self, paths: PathTerm, history: csr_array) -> Tensor:
+    def evidence(self, paths: PathWeights, history: csr_array) -> Tensor:
         return torch.from_numpy(evidence(paths, history, self.relation_cost.cpu().numpy()))
 
-    def fit(self, paths: PathTerm, history: csr_array, intents: int, rng: np.random.Generator) -> None:
+    def fit(self, paths: PathWeights, history: csr_array, intents: int, rng: np.random.Generator) -> None:
         """Learn w, τ and the scales by predicting one hidden training item from the rest of a history.
 
         The likelihood of the hidden item i is proportional to c · popularity(i) + Σ_r w_u(r) m_r(u, i).
@@ -92,7 +94,29 @@ class GroundedIntents(nn.Module):
         self.user_evidence = self.evidence(paths, history)
 
 
-def _examples(paths: PathTerm, history: csr_array, rng: np.random.Generator) -> tuple[csr_array, np.ndarray]:
+class GroundedIntents(Intents):
+    def __init__(self, grounding: Grounding, paths: PathWeights, vectors: Vectors) -> None:
+        super().__init__(paths.graph.data)
+        self.grounding, self._paths, self._vectors = grounding, paths, vectors
+
+    @property
+    def alpha(self) -> np.ndarray:
+        return self.grounding.alpha().cpu().numpy()
+
+    @property
+    def vectors(self) -> np.ndarray:
+        return self._vectors.frozen.intents.numpy()
+
+    def own_beta(self, histories: Histories) -> np.ndarray:
+        grounding = self.grounding
+        if histories.edited:
+            return grounding.beta(grounding.evidence(self._paths, histories.liked)).numpy()
+        return grounding.beta(grounding.user_evidence[torch.tensor(histories.users)]).numpy()
+
+
+def _examples(
+    paths: PathWeights, history: csr_array, rng: np.random.Generator
+) -> tuple[csr_array, np.ndarray]:
     """Histories with one item hidden, and those items. Users count alike, as they do in the metrics."""
     lengths = np.diff(history.indptr)
     users = rng.choice(np.flatnonzero(lengths), _EXAMPLES)

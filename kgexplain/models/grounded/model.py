@@ -1,7 +1,8 @@
 """Grounded KGIN, this project's extension: intents weight real paths, and those paths are the score."""
 
-from functools import cached_property
+from collections.abc import Iterator
 from itertools import product
+from types import ModuleType
 
 import numpy as np
 import torch
@@ -9,13 +10,16 @@ from pydantic import Field
 from torch import Tensor
 
 from kgexplain.data.dataset import Dataset
-from kgexplain.models.base import Judge, all_dots
-from kgexplain.models.grounded.intents import GroundedIntents
-from kgexplain.models.grounded.paths import PathTerm
+from kgexplain.models.base import Judge, Model
+from kgexplain.models.grounded.attribution import PathTerm
+from kgexplain.models.grounded.intents import GroundedIntents, Grounding
+from kgexplain.models.grounded.paths import PathWeights
 from kgexplain.models.histories import Histories
-from kgexplain.models.kgin.model import KGIN, KGINConfig
+from kgexplain.models.intents import Intents
+from kgexplain.models.kgin.attribution import VectorTerm
+from kgexplain.models.kgin.vectors import KGINConfig, Vectors
+from kgexplain.models.terms import Term
 from kgexplain.models.together import LikedTogether
-from kgexplain.ops import sparse
 
 MOST_INTENTS = 8
 _STEP = 0.1  # of the grid on which the three terms' shares are chosen
@@ -36,7 +40,7 @@ class GroundedConfig(KGINConfig):
     )
 
 
-class GroundedKGIN(KGIN):
+class GroundedKGIN(Model):
     """ŷ = k · KGIN's score + g · Σ_r w_u(r) m_r(u, i) + c · Σ_j B_ji.
 
     `prepare` fits B, α and β; the epochs train KGIN's vectors under that α and β; `finish` chooses
@@ -47,33 +51,56 @@ class GroundedKGIN(KGIN):
     summary = "KGIN whose intents weight real graph paths, plus items liked together."
     config_type = GroundedConfig
     config: GroundedConfig
-    mixture: Tensor  # k, g, c
+    mixture: Tensor  # the terms' weights, in their order
 
     def __init__(self, data: Dataset, config: GroundedConfig, rng: np.random.Generator | None) -> None:
         super().__init__(data, config, rng)
-        self.together = LikedTogether(dropout=1.0, damping=0.5)
+        self.paths, self.vectors = PathWeights(self.graph), Vectors(self.graph, config, rng)
+        self.grounding, self.together = Grounding(), LikedTogether(dropout=1.0, damping=0.5)
         self.register_buffer("mixture", torch.tensor([1.0, 0.0, 0.0]))
+        self._intents = GroundedIntents(self.grounding, self.paths, self.vectors)
 
-    @cached_property
-    def paths(self) -> PathTerm:
-        return PathTerm(self.graph)
+    def terms(self) -> dict[str, Term]:
+        return {
+            "vectors": VectorTerm(self.vectors, self._intents),
+            "graph": PathTerm(self.paths, self._intents),
+            "together": self.together,
+        }
 
-    def build_indexes(self) -> None:
-        _ = self.paths
+    def weights(self) -> dict[str, float]:
+        return dict(zip(self.terms(), self.mixture.tolist(), strict=True))
 
-    def _add_intents(self, rng: np.random.Generator | None) -> None:
-        self.grounding = GroundedIntents()
+    @property
+    def intents(self) -> Intents | None:
+        return self._intents if self.config.use_intents and len(self.data.relations) else None
+
+    @classmethod
+    def memory_needed(cls, data: Dataset, config: GroundedConfig) -> dict[str, int]:
+        return Vectors.memory_needed(data, config)
+
+    def use(self, device: torch.device, ops: ModuleType | None = None) -> None:
+        super().use(device, ops)
+        self.vectors.use(device, self.ops)
 
     def prepare(self, judge: Judge, rng: np.random.Generator) -> None:
         self.together.tune(self.data.train, judge, self.config.together_l2)
         intents = self.config.intents or min(max(self.graph.n_relations, 1), MOST_INTENTS)
         self.grounding.fit(self.paths, self.data.train, intents if self.config.use_intents else 1, rng)
 
+    def losses(self, epoch: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        alpha = self.grounding.alpha().to(self.device)
+        beta = self.grounding.beta(self.grounding.user_evidence).to(self.device)
+        return (self.vectors.loss(*batch, rng, alpha, beta) for batch in self.vectors.batches(rng))
+
+    def freeze(self) -> None:
+        self.vectors.freeze(self.grounding.alpha().to(self.device))
+
     def finish(self, judge: Judge) -> None:
         """Try every mixture on a grid. Each is judged with its neighbours, which steadies the choice."""
         active = np.flatnonzero(np.diff(self.data.train.indptr))
         sample = Histories.stored(self.data, active[:: -(-len(active) // 256)])
-        spread = np.array([np.median(term.std(1)) or term.std() for term in self.terms(sample)])
+        scorers = [term.scores for term in self.terms().values()]
+        spread = np.array([np.median(term.std(1)) or term.std() for term in (of(sample) for of in scorers)])
         grid = np.arange(0, 1 + _STEP / 2, _STEP)
         shares = np.array([(k, g, 1 - k - g) for k, g in product(grid, grid) if k + g < 1 + _STEP / 2]).clip(
             min=0
@@ -81,7 +108,7 @@ class GroundedKGIN(KGIN):
         shares[:, 1] = shares[:, 1].clip(min=_STEP / 4)  # graph paths always take some part
         weights = np.divide(shares, spread, out=np.zeros_like(shares), where=spread > 0)
         closeness = np.exp(-np.square(shares[:, None] - shares[None]).sum(2) / (2 * _STEP**2))
-        steadied = closeness @ judge.of_mixtures(self.terms, weights) / closeness.sum(1)
+        steadied = closeness @ judge.of_mixtures(scorers, weights) / closeness.sum(1)
         steadied[shares[:, 0] > self.config.most_embedding + 1e-9] = -np.inf
         # Dividing by 4 brings top scores near 1, which keeps their float32 error small.
         self.mixture = torch.tensor(weights[steadied.argmax()] / 4, dtype=torch.float32)
@@ -89,37 +116,3 @@ class GroundedKGIN(KGIN):
     def reread_history(self) -> None:
         self.together.fit(self.data.train, float(self.together.penalty))
         self.grounding.user_evidence = self.grounding.evidence(self.paths, self.data.train)
-
-    def alpha(self) -> Tensor:
-        """[P, R]: a relation and its inverse share one α."""
-        return self.grounding.alpha().to(self.device)
-
-    def intent_vectors(self) -> Tensor:
-        return self.alpha() @ self.relations.view(2, -1, self.config.dim).mean(0)
-
-    def training_beta(self, intents: Tensor) -> Tensor:
-        return self.grounding.beta(self.grounding.user_evidence).to(self.device)
-
-    def beta(self, profiles: Histories) -> Tensor:
-        if profiles.edited:
-            return self.grounding.beta(self.grounding.evidence(self.paths, profiles.history))
-        return self.grounding.beta(self.grounding.user_evidence[torch.tensor(profiles.users)])
-
-    def terms(self, profiles: Histories) -> list[np.ndarray]:
-        """[n, items] each, before k, g and c: KGIN's score, the graph paths, and liked together."""
-        user = self.user_pass(profiles)
-        return [
-            all_dots(user.vectors, self.frozen.items),
-            self.paths.scores(profiles.history, self.grounding.relation_weights(user.beta).numpy()),
-            self.together.scores(profiles),
-        ]
-
-    def scores(self, profiles: Histories) -> np.ndarray:
-        """The terms are added up in one array, which is far quicker than mixing three."""
-        (k, g, c), user = self.mixture.tolist(), self.user_pass(profiles)
-        scores = all_dots(k * user.vectors, self.frozen.items)
-        if g:  # not while it is still training
-            self.paths.scores(
-                profiles.history, g * self.grounding.relation_weights(user.beta).numpy(), scores
-            )
-        return sparse.product(c * profiles.history, self.together.matrix, scores) if c else scores

@@ -3,13 +3,14 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from kgexplain.data.graph import Graph, stable_order
+from kgexplain.ops import sparse
 from kgexplain.ops.path_scores import PathScorer
 
 
-class PathTerm:
+class PathWeights:
     """Paths j → x → i, where j and i both reach x by relation r, and direct facts between j and i.
 
     A *slot* is one (relation, direction, x); its *members* are the items with that fact. A path's
@@ -58,14 +59,10 @@ class PathTerm:
         Paths that start at i itself are left out.
         """
         scores = np.zeros(history.shape, np.float32) if onto is None else onto
-        if len(scores) == 1:  # a page's question, which should not wait for the scorer to be built
-            scores[0] += self.target @ ((history @ self.source).toarray()[0] * weights[0, self.slot_relation])
-        else:
-            self._scorer.add(history, weights, scores)
+        self._scorer.add(history, weights, scores)
         rows = np.repeat(np.arange(len(scores)), np.diff(history.indptr))
-        scores[rows, history.indices] -= np.einsum(
-            "er,er->e", weights[rows], self._returning[history.indices]
-        )
+        returning = np.einsum("er,er->e", weights[rows], self._returning[history.indices])
+        scores[rows, history.indices] -= history.data * returning
         return scores
 
     def at_and_overall(self, history: csr_array, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,6 +71,14 @@ class PathTerm:
         inside = self._by_relation(reach * (history @ self.target))
         everywhere = self._by_relation(reach * self.target.sum(0))
         return self._by_relation(reach * self.target[items]), np.maximum(everywhere - inside, 0)
+
+    def arriving(self, history: csr_array, rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """[n] the weight of the paths from the history `rows[n]` that arrive by the fact `edges[n]`."""
+        item, slot = self.graph.source[edges], self.edge_slot[edges]
+        slots, position = sparse.distinct(slot, self.source.shape[1])
+        reach = sparse.product(history, self._by_slot[:, slots].tocsr())[rows, position]
+        returning = sparse.look_up(history, rows, item) * sparse.look_up(self.source, item, slot)
+        return (reach - returning) * self.edge_target[edges]
 
     def path_weights(self, edges: np.ndarray) -> np.ndarray:
         """The term's weight for each path of one or two `edges`, listed from the item to the history."""
@@ -92,6 +97,10 @@ class PathTerm:
     @cached_property
     def _scorer(self) -> PathScorer:
         return PathScorer(self.source, self.target, self.slot_relation)
+
+    @cached_property
+    def _by_slot(self) -> csc_array:
+        return self.source.tocsc()
 
     def _by_relation(self, by_slot: csr_array) -> np.ndarray:
         by_slot = csr_array(by_slot)

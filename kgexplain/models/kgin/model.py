@@ -1,218 +1,79 @@
 """KGIN (Wang et al., WWW 2021): intents over relations, and relational path aggregation."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor
-from torch.nn.functional import softplus
 
 from kgexplain.data.dataset import Dataset
-from kgexplain.models.base import CPU, GradientConfig, Model, all_dots, mean_square, table
-from kgexplain.models.histories import VISITOR, Histories
-from kgexplain.models.kgin.independence import distance_loss, information_loss
-from kgexplain.ops import fused
-from kgexplain.ops.sampling import batch_count, batches
+from kgexplain.models.base import Model, table
+from kgexplain.models.histories import Histories
+from kgexplain.models.intents import Intents
+from kgexplain.models.kgin.attribution import VectorTerm
+from kgexplain.models.kgin.vectors import KGINConfig, Vectors
+from kgexplain.models.terms import Term
 
 
-class KGINConfig(GradientConfig):
-    hops: int = Field(2, ge=1, le=4, description="L, the layers of aggregation.")
-    intents: int = Field(4, ge=1, le=64, description="P, the number of intents.")
-    independence: Literal["distance", "information", "none"] = Field(
-        "distance", description="Keep intents apart by distance correlation or by mutual information."
-    )
-    independence_weight: float = Field(1e-4, ge=0, description="λ₁, the weight of that term.")
-    l2: float = Field(0.01, ge=0, description="λ₂, the weight of the squared lengths.")
-    l2_on: Literal["vectors", "parameters"] = Field(
-        "vectors", description="Penalise the batch's final vectors, or all parameters as the paper does."
-    )
-    normalise: bool = Field(True, description="Scale each layer to unit length; the paper takes a mean.")
-    gate_plus_one: bool = Field(True, description="Gate users by 1 + Σ β e_p; the paper has no 1.")
-    edge_dropout: float = Field(0.6, ge=0, lt=1, description="Share of edges left out of each step.")
-    message_dropout: float = Field(0.3, ge=0, lt=1, description="Share of each layer's values zeroed.")
-    use_intents: bool = Field(True, description="Off: users take the plain mean of their items.")
-    use_relations: bool = Field(True, description="Off: messages ignore their relation.")
+class LearnedIntents(Intents):
+    def __init__(self, vectors: Vectors) -> None:
+        super().__init__(vectors.graph.data)
+        self._vectors = vectors
 
+    @property
+    def alpha(self) -> np.ndarray:
+        return self._vectors.frozen.alpha.numpy()
 
-@dataclass(frozen=True)
-class Frozen:
-    """The item side of a forward pass without dropout, on the CPU."""
+    @property
+    def vectors(self) -> np.ndarray:
+        return self._vectors.frozen.intents.numpy()
 
-    layers: list[Tensor]  # e^0 … e^L, [nodes, d] each; the last has the items only
-    scales: list[Tensor]  # [nodes] each: what layers 1 … L multiplied their sums by
-    items: Tensor  # [items, d] e_i*
-    users: Tensor  # [users, d] e_u^0
-    relations: Tensor  # [2R, d] e_r
-    alpha: Tensor  # [P, relations]
-    intents: Tensor  # [P, d] e_p
-
-
-@dataclass(frozen=True)
-class UserPass:
-    """The user side of a forward pass."""
-
-    own: Tensor  # [n, d] e_u^0
-    beta: Tensor  # [n, P]
-    gate: Tensor  # [n, d]
-    scales: list[Tensor]  # [n] each, for layers 1 … L
-    vectors: Tensor  # [n, d] e_u*
+    def own_beta(self, histories: Histories) -> np.ndarray:
+        return self._vectors.learned_beta(histories).numpy()
 
 
 class KGIN(Model):
     name = "kgin"
     summary = "KGIN as published: intents over relations, and messages along the graph."
-    config_type: ClassVar[type[KGINConfig]] = KGINConfig
+    config_type = KGINConfig
     config: KGINConfig
-    frozen: Frozen
 
     def __init__(self, data: Dataset, config: KGINConfig, rng: np.random.Generator | None) -> None:
         super().__init__(data, config, rng)
-        self.users = table(rng, len(data.users), config.dim, spread=0.03)
-        self.nodes = table(rng, self.graph.n_nodes, config.dim, spread=0.03)
-        self.relations = table(rng, 2 * self.graph.n_relations, config.dim, spread=0.15)
-        self._add_intents(rng)
-        self.use(CPU)
+        self.vectors = Vectors(self.graph, config, rng)
+        self.attention = table(rng, config.intents, 2 * self.graph.n_relations, spread=1.0)  # w_rp
+
+    def terms(self) -> dict[str, Term]:
+        return {"vectors": VectorTerm(self.vectors, LearnedIntents(self.vectors))}
+
+    @property
+    def intents(self) -> Intents | None:
+        return LearnedIntents(self.vectors) if self.config.use_intents and len(self.data.relations) else None
 
     @property
     def abilities(self) -> set[str]:
-        intents = {"intents"} if self.config.use_intents and len(self.data.relations) else set()
-        return {"what_if", "facts"} | intents | ({"fact_vectors"} if self.name == "kgin" else set())
-
-    def _add_intents(self, rng: np.random.Generator | None) -> None:
-        self.attention = table(rng, self.config.intents, len(self.relations), spread=1.0)  # w_rp
+        return super().abilities | {"fact_vectors"}
 
     @classmethod
     def memory_needed(cls, data: Dataset, config: KGINConfig) -> dict[str, int]:
-        rows = len(data.users) + len(data.items) + len(data.entities)
-        batch = data.train.nnz // batch_count(data.train.nnz, config.batch_size)
-        return {
-            "dim": 4 * rows * config.dim * (8 + 4 * config.hops),
-            "batch_size": 32 * batch * config.negatives,
-        }
+        return Vectors.memory_needed(data, config)
 
     def use(self, device: torch.device, ops: ModuleType | None = None) -> None:
         super().use(device, ops)
-        self.facts = self.ops.Edges.of_graph(self.graph, device)
-        self.history = self.ops.Edges.of_matrix(self.data.train, device)
-
-    def alpha(self) -> Tensor:
-        """[P, 2R]: α(r, p) = softmax over r of w_rp."""
-        return self.attention.softmax(1)
-
-    def intent_vectors(self) -> Tensor:
-        """[P, d]: e_p = Σ_r α(r, p) e_r."""
-        return self.alpha() @ self.relations
-
-    def training_beta(self, intents: Tensor) -> Tensor:
-        return _beta(self.users, intents)
-
-    def beta(self, profiles: Histories) -> Tensor:
-        """[n, P]: the model's own intent weights for these profiles."""
-        return _beta(self._own_vectors(profiles), self.frozen.intents)
+        self.vectors.use(device, self.ops)
 
     def losses(self, epoch: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        for users, items in batches(self.data.train, self.config.batch_size, self.config.negatives, rng):
-            yield self.loss(users, items, rng)
+        return (self.loss(users, items, rng) for users, items in self.vectors.batches(rng))
 
     def loss(self, users: np.ndarray, items: np.ndarray, rng: np.random.Generator) -> Tensor:
-        """BPR + λ₁ independence + λ₂ squared lengths. `items` is [B, 1 + negatives], positive first."""
-        config = self.config
-        facts, history = self.facts, self.history
-        if config.edge_dropout:
-            facts, history = (
-                facts.thinned(config.edge_dropout, rng),
-                history.thinned(config.edge_dropout, rng),
-            )
-        intents = self.intent_vectors()
-        layers, _ = self._propagate(facts, rng)
-        item_layers = [layer[: self.graph.n_items] for layer in layers]
-        item_vectors = sum(item_layers[1:], item_layers[0])
-        beta = self.training_beta(intents)
-        user_vectors = self._user_pass(self.ops, self.users, beta, intents, history, item_layers, rng).vectors
-
-        scores = self.ops.pair_dots(user_vectors, item_vectors, users, items)
-        liked, sampled = scores.split([1, items.shape[1] - 1], 1)
-        loss = softplus(sampled - liked).mean()
-        if config.independence != "none":
-            measure = distance_loss if config.independence == "distance" else information_loss
-            loss = loss + config.independence_weight * measure(intents)
-        if config.l2_on == "parameters":
-            return loss + config.l2 * sum(weights.square().sum() for weights in self.parameters())
+        """α(r, p) = softmax over r of w_rp, and w is among the parameters that the paper penalises."""
+        loss = self.vectors.loss(users, items, rng, self.attention.softmax(1))
         return (
-            loss + config.l2 * (mean_square(user_vectors, users) + mean_square(item_vectors, items[:, 0])) / 2
+            loss + self.config.l2 * self.attention.square().sum()
+            if self.config.l2_on == "parameters"
+            else loss
         )
 
-    @torch.no_grad()
     def freeze(self) -> None:
-        layers, scales = (
-            [part.detach().cpu() for part in parts] for parts in self._propagate(self.facts, None)
-        )
-        items = torch.stack([layer[: self.graph.n_items] for layer in layers]).sum(0)
-        items = items.T.contiguous().T  # the order in which `all_dots` reads them
-        tables = self.users, self._messengers(), self.alpha(), self.intent_vectors()
-        self.frozen = Frozen(layers, scales, items, *(weights.detach().cpu() for weights in tables))
-
-    def user_pass(self, profiles: Histories) -> UserPass:
-        """An exact forward pass over these histories, with the weights as they are."""
-        beta = (
-            self.beta(profiles) if profiles.beta is None else torch.tensor(profiles.beta, dtype=torch.float32)
-        )
-        history = fused.Edges.of_matrix(profiles.history, CPU)
-        own, frozen = self._own_vectors(profiles), self.frozen
-        return self._user_pass(fused, own, beta, frozen.intents, history, frozen.layers, None)
-
-    def scores(self, profiles: Histories) -> np.ndarray:
-        """ŷ = e_u*ᵀ e_i*."""
-        return all_dots(self.user_pass(profiles).vectors, self.frozen.items)
-
-    def _messengers(self) -> Tensor:
-        return self.relations if self.config.use_relations else torch.ones_like(self.relations)
-
-    def _own_vectors(self, profiles: Histories) -> Tensor:
-        users = torch.tensor(profiles.users)
-        return self.frozen.users[users] * (users != VISITOR)[:, None]
-
-    def _propagate(self, facts: Any, rng: np.random.Generator | None) -> tuple[list[Tensor], list[Tensor]]:
-        """e_i^l = mean over (r, v) in N_i of e_r ⊙ e_v^(l−1). Only items need the last layer."""
-        config, degree = self.config, facts.degree
-        layers: list[Tensor] = [self.nodes]
-        scales = []
-        for hop in range(1, config.hops + 1):
-            rows = self.graph.n_items if hop == config.hops else self.graph.n_nodes
-            sums = facts.sum(layers[-1], self._messengers(), rows)
-            layer, scale = self.ops.rescale(
-                sums, degree[:rows], config.normalise, config.message_dropout, rng
-            )
-            layers.append(layer)
-            scales.append(scale)
-        return layers, scales
-
-    def _user_pass(
-        self,
-        ops: ModuleType,
-        own: Tensor,
-        beta: Tensor,
-        intents: Tensor,
-        history: Any,
-        layers: list[Tensor],
-        rng: np.random.Generator | None,
-    ) -> UserPass:
-        """e_u^l = mean over i in N_u of Σ_p β(u, p) e_p ⊙ e_i^(l−1), and e_u* their sum with e_u^0."""
-        config, degree = self.config, history.degree
-        gate = beta @ intents + float(config.gate_plus_one) if config.use_intents else torch.ones_like(own)
-        vectors, scales = own, []
-        for layer in layers[:-1]:
-            sums = gate * history.sum(layer, own.new_ones(1, config.dim), len(own))
-            message, scale = ops.rescale(sums, degree, config.normalise, config.message_dropout, rng)
-            vectors = vectors + message
-            scales.append(scale)
-        return UserPass(own, beta, gate, scales, vectors)
-
-
-def _beta(own: Tensor, intents: Tensor) -> Tensor:
-    """β(u, p) = softmax over p of e_pᵀ e_u⁰."""
-    return (intents @ own.T).softmax(0).T  # softmax along the long axis is several times quicker
+        self.vectors.freeze(self.attention.softmax(1))

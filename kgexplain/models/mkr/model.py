@@ -1,7 +1,6 @@
 """MKR (Wang et al., WWW 2019): recommendation and graph embedding, joined by cross and compress."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal, cast
 
 import numpy as np
@@ -12,9 +11,11 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from kgexplain.data.dataset import Dataset
-from kgexplain.models.base import GradientConfig, Model, all_dots, mean_square, table
+from kgexplain.models.base import GradientConfig, Model, mean_square, table
 from kgexplain.models.histories import Histories
+from kgexplain.models.mkr.attribution import Frozen, Logit, supporting_paths
 from kgexplain.models.mkr.layers import CrossCompress, Dense, MLPHead
+from kgexplain.models.terms import Parts, Term
 from kgexplain.ops.sampling import batch_count, batches
 
 _CHUNK = 65_536  # triples scored at once
@@ -33,12 +34,6 @@ class MKRConfig(GradientConfig):
     l2: float = Field(0.02, ge=0, description="λ₂, the weight of the squared lengths.")
     sharing: bool = Field(True, description="Off: no cross and compress, so the tasks share nothing.")
     recommend: bool = Field(True, description="Off: train the graph task alone, for its RMSE.")
-
-
-@dataclass(frozen=True)
-class Frozen:
-    users: Tensor  # [users, d] u_L
-    items: Tensor  # [items, d] v_L
 
 
 class MKR(Model):
@@ -77,6 +72,9 @@ class MKR(Model):
             "batch_size": per_pair * batch * config.negatives,
         }
 
+    def terms(self) -> dict[str, Term]:
+        return {"logit": Logit(self.frozen, self.head, self.item_parts)}
+
     @property
     def abilities(self) -> set[str]:
         return {"graph_task"}
@@ -86,15 +84,38 @@ class MKR(Model):
         pairs = self._entities_of.tocoo()
         return self._mean(self._cross(pairs.row, pairs.col)[0], pairs.row, len(self.data.items))
 
-    def item_parts(self, item: int) -> Tensor:
-        """[3, d] that sum to the item's v_L: from its own vector, from its entities', and from the biases."""
-        entities = self._entities_of[[item]].indices
-        v, e = self.items.new_zeros(2, 3, len(entities), self.config.dim)
-        v[0] = self.items[item]
-        e[1 if entities[0] < len(self.data.entities) else 2] = self.entities[torch.tensor(entities)]
+    def item_parts(self, items: np.ndarray) -> Tensor:
+        """[items, 3, d] that sum to each v_L: from its own vector, its entities' and the biases."""
+        pairs = self._entities_of[items].tocoo()
+        v, e = self.items.new_zeros(2, 3, pairs.nnz, self.config.dim)
+        v[0] = self._pick(self.items, items[pairs.row])
+        part = torch.tensor(np.where(pairs.col < len(self.data.entities), 1, 2))  # a stand-in is a bias
+        e[part, torch.arange(pairs.nnz)] = self._pick(self.entities, pairs.col)
         for unit in self.units if self.config.sharing else ():
             v, e = cast(CrossCompress, unit).split(v, e)
-        return v.mean(1)
+        return torch.stack([self._mean(part, pairs.row, len(items)) for part in v], 1)
+
+    def evidence(self, histories: Histories, item: int) -> list[Parts]:
+        return supporting_paths(self.graph, self.frozen.items, self.belief, histories.liked.indices, item)
+
+    @torch.no_grad()
+    def belief(self, triples: np.ndarray) -> Tensor:
+        """σ(tᵀ t̂) of each triple."""
+        predicted = self.predicted_tails(triples[:, 0], triples[:, 1])
+        return (predicted * self._pick(self.entities, triples[:, 2])).sum(1).sigmoid()
+
+    @torch.no_grad()
+    def likely_tails(self, item: int, k: int) -> list[tuple[int, int, float, bool]]:
+        """Only entities that are a tail of that relation somewhere are candidates."""
+        data, found = self.data, []
+        facts = data.triples[np.isin(data.triples[:, 0], data.links[data.links[:, 0] == item, 1])]
+        for relation in np.unique(facts[:, 1]):
+            own, candidates = facts[facts[:, 1] == relation], data.tails[[relation]].indices
+            logits = self._pick(self.entities, candidates) @ self.predicted_tails(own[:1, 0], own[:1, 1])[0]
+            for logit, place in zip(*logits.topk(min(k, len(candidates))), strict=True):
+                tail = candidates[place]
+                found.append((relation, tail, float(logit.sigmoid()), tail in own[:, 2]))
+        return found
 
     def predicted_tails(self, heads: np.ndarray, relations: np.ndarray) -> Tensor:
         """[n, d]: t̂ = M^K([h_L; r_L]), with h_L the units' mean entity output over the head's items."""
@@ -136,12 +157,6 @@ class MKR(Model):
     @torch.no_grad()
     def freeze(self) -> None:
         self.frozen = Frozen(self.user_layers(self.users).cpu(), self.item_vectors().detach().cpu())
-
-    @torch.no_grad()
-    def scores(self, profiles: Histories) -> np.ndarray:
-        """The logit f(u_L, v_L)."""
-        users, items = self.frozen.users[torch.tensor(profiles.users)], self.frozen.items
-        return all_dots(users, items) if self.head is None else self.head.all_pairs(users, items).numpy()
 
     def extra_metrics(self) -> dict[str, float]:
         return {"graph_rmse": self.graph_rmse(self.data.triples)} if len(self.data.triples) else {}

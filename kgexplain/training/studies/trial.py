@@ -5,12 +5,12 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
+import torch
 
 from kgexplain.data.dataset import TRAIN, Dataset
 from kgexplain.data.variants import thin_graph, thin_training
 from kgexplain.errors import TrainingError
 from kgexplain.models.kgin.independence import distance_loss
-from kgexplain.models.kgin.model import KGIN
 from kgexplain.ops.jit import one_thread
 from kgexplain.training.checkpoint import Epoch
 from kgexplain.training.studies.graph_task import fit_graph_task
@@ -48,12 +48,12 @@ def run_trial(data: Dataset, task: tuple[Trial, float]) -> Outcome | None:
 
 
 def _metrics(result: Fit) -> dict[str, float]:
-    """The run's metrics; for KGIN also the mean distance correlation between two intents."""
+    """The run's metrics; with intents, also the mean distance correlation between two intents."""
     metrics = {
         name: value for name, value in result.metrics.items() if name != "graph_rmse"
     }  # of seen triples
-    if isinstance(result.model, KGIN) and result.model.config.use_intents:
-        intents = result.model.frozen.intents
+    if result.model.intents:
+        intents = torch.tensor(result.model.intents.vectors)
         if pairs := len(intents) * (len(intents) - 1):
             metrics["intent_dcor"] = float(distance_loss(intents)) / pairs
     return metrics
