@@ -174,7 +174,7 @@ class Run(TrainedRun):
 
     @checked
     def influence(self, entity: object, k: Length = 10) -> Influence:
-        """What passes through an entity into the scores of the recommended items that have a fact about it."""
+        """What passes through an entity into the scores of recommended items with a fact about it."""
         return influence(self, entity, k)
 
     @checked

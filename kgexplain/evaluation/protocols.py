@@ -33,7 +33,7 @@ class HeldOut:
 
     @cached_property
     def histories(self) -> Histories:
-        return Histories.stored(self.data, self.users, for_validation=self.split == VALID)
+        return Histories.stored(self.data, self.users, self.split)
 
     def lists(self, scorer: Scorer) -> np.ndarray:
         return rank(scorer, self.histories, K)[0]
@@ -97,7 +97,8 @@ class ClickProtocol:
 
     def __init__(self, data: Dataset, seed: int) -> None:
         rng = np.random.default_rng([seed, 2019])
-        known = data.seen + data.test
+        known = data.matrix(np.ones(len(data.user), bool))
+        data = click_pairs(data)
         negative = with_negatives(known, data.user, data.item, 1, rng)[:, 1]
         real = negative != data.item
         self.users = np.concatenate([data.user, data.user[real]])
@@ -133,6 +134,15 @@ class ClickProtocol:
             here = slice(*np.searchsorted(row, [rows.start, rows.stop]))
             scores.append([of(block)[row[here] - rows.start, self.items[pairs[here]]] for of in scorers])
         return np.concatenate(scores, 1), self.labels[pairs]
+
+
+def click_pairs(data: Dataset) -> Dataset:
+    """One event for each liked pair: the click protocol knows neither repeats nor dislikes."""
+    liked = np.flatnonzero(data.standing(np.ones(len(data.user), bool)) & (data.weight > 0))
+    _, first = np.unique(
+        data.user[liked].astype(np.int64) * len(data.items) + data.item[liked], return_index=True
+    )
+    return replace(data.select(np.isin(np.arange(len(data.user)), liked[first])), repeats=False)
 
 
 Protocol = RankingProtocol | ClickProtocol

@@ -179,7 +179,11 @@ def summed_scores(terms: Sequence[tuple[Term, float]], histories: Histories) -> 
     total = None
     for term, weight in terms:
         total = term.add_scores(histories, weight, total)
-    return np.zeros(histories.liked.shape, np.float32) if total is None else total
+    return (
+        np.zeros(histories.liked.shape, np.float32)
+        if total is None
+        else np.ascontiguousarray(total, np.float32)
+    )
 
 
 def table(rng: np.random.Generator | None, *shape: int, spread: float) -> nn.Parameter:

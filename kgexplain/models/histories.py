@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.sparse import csr_array
 
-from kgexplain.data.dataset import TRAIN, Dataset
+from kgexplain.data.dataset import TEST, Dataset
 from kgexplain.ops.sparse import entries_of, look_up
 
 VISITOR = -1
@@ -26,24 +26,21 @@ class Histories:
     weight: np.ndarray  # [events] above 0 a like of that strength, below 0 a dislike
     time: np.ndarray  # [events] seconds, NaN where unknown
     now: float  # the time of the dataset's last known event, or NaN
-    liked: csr_array  # [n, items] the weight of each liked item
+    liked: csr_array  # [n, items] each liked item's strongest event
     excluded: csr_array  # [n, items] what may not be recommended
     edited: bool = False  # whether the histories differ from the stored ones
     beta: np.ndarray | None = None  # [n, intents] in place of the model's own
 
     @classmethod
-    def stored(
-        cls, data: Dataset, users: np.ndarray | None = None, for_validation: bool = False
-    ) -> "Histories":
-        """The training events of these users, or of all."""
+    def stored(cls, data: Dataset, users: np.ndarray | None = None, split: int = TEST) -> "Histories":
+        """The training events of these users, or of all, ready for ranking `split`."""
         if data not in _stored:
-            rows = np.flatnonzero(data.split == TRAIN)
+            rows = data.chronological[data.history[data.chronological]]
             time = np.full(len(rows), np.nan) if data.timestamp is None else data.timestamp[rows]
             starts = np.searchsorted(data.user[rows], np.arange(len(data.users) + 1))
-            events = data.item[rows], np.ones(len(rows), np.float32), time
-            now = float(np.fmax.reduce(time, initial=np.nan))
-            _stored[data] = cls(np.arange(len(data.users)), starts, *events, now, data.train, data.seen)
-        everyone = replace(_stored[data], excluded=data.train) if for_validation else _stored[data]
+            events = data.item[rows], data.weight[rows], time, float(np.fmax.reduce(time, initial=np.nan))
+            _stored[data] = cls(np.arange(len(data.users)), starts, *events, _strongest(data), data.seen)
+        everyone = replace(_stored[data], excluded=data.excluded(split))
         return everyone if users is None else everyone[users]
 
     @classmethod
@@ -77,6 +74,11 @@ class Histories:
         """[events] the history that each belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts))
 
+    @cached_property
+    def disliked(self) -> csr_array:
+        """[n, items] ones."""
+        return self.fold(self.weight < 0).sign()
+
     def fold(self, values: np.ndarray) -> csr_array:
         """[n, items]: one value for each event, such as its recency, summed by item."""
         kept = values != 0
@@ -92,13 +94,14 @@ class Histories:
         return replace(self._with_events(self.row[kept], kept, len(self)), liked=liked, edited=True)
 
     def adding(self, items: np.ndarray) -> "Histories":
-        """This single history, with a like of each item as its latest events."""
+        """This single history, with a like of each item as its latest events, in place of any dislike."""
+        kept = (self.weight > 0) | ~np.isin(self.item, items)
         return replace(
             self,
-            starts=np.array([0, len(self.item) + len(items)]),
-            item=np.concatenate([self.item, items.astype(np.int32)]),
-            weight=np.concatenate([self.weight, np.ones(len(items), np.float32)]),
-            time=np.concatenate([self.time, np.full(len(items), self.now)]),
+            starts=np.array([0, kept.sum() + len(items)]),
+            item=np.concatenate([self.item[kept], items.astype(np.int32)]),
+            weight=np.concatenate([self.weight[kept], np.ones(len(items), np.float32)]),
+            time=np.concatenate([self.time[kept], np.full(len(items), self.now)]),
             liked=self.liked.maximum(item_rows([items], self.n_items)),
             edited=True,
         )
@@ -112,6 +115,13 @@ class Histories:
         return replace(
             self, starts=starts, item=self.item[events], weight=self.weight[events], time=self.time[events]
         )
+
+
+def _strongest(data: Dataset) -> csr_array:
+    liked = data.train * np.float32(0)
+    for weight in np.unique(data.weight[data.weight > 0]):  # one for each type of event
+        liked = liked.maximum(data.matrix(data.history & (data.weight == weight)) * weight)
+    return liked
 
 
 def item_rows(rows: Sequence[np.ndarray], n_items: int) -> csr_array:

@@ -83,7 +83,7 @@ class Term:
     on_paths = False  # whether all of it comes from history items, by ways that can be drawn
 
     def scores(self, histories: Histories) -> np.ndarray:
-        """[histories, items] float32, in an array that the caller may overwrite."""
+        """[histories, items], in an array that the caller may overwrite."""
         raise NotImplementedError
 
     def add_scores(self, histories: Histories, weight: float, onto: np.ndarray | None) -> np.ndarray:

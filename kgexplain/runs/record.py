@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.store import load_dataset
 from kgexplain.errors import KgexplainError, NotFoundError
-from kgexplain.evaluation.protocols import PROTOCOLS
+from kgexplain.evaluation.protocols import PROTOCOLS, click_pairs
 from kgexplain.models import configure, model_type
 from kgexplain.models.base import Model
 from kgexplain.runs import store as run_store
@@ -81,7 +81,9 @@ class TrainedRun:
                     raise run_store.unreadable(name, f"its dataset {info.dataset!r} is gone") from error
             try:
                 if info.config["protocol"] == "ctr":
-                    data = replace(data, split=load_file(weights.result())["split"].numpy().copy())
+                    data = replace(
+                        click_pairs(data), split=load_file(weights.result())["split"].numpy().copy()
+                    )
                 model = model_type(info.model)(data, configure(info.model, info.config), None)
                 state = load_file(weights.result())  # mapped, so all that is kept of it is copied
                 lists = state.pop("lists").numpy().copy()

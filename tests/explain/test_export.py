@@ -5,33 +5,27 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from kgexplain.explain.bulk import BulkSplit
 from scipy.sparse import csr_array
 
 from kgexplain import Executor, KgexplainError, import_dataset, train
 from kgexplain.analysis import export
-from kgexplain.analysis.export import recommendations_with_reasons, write_table
+from kgexplain.analysis.export import recommendations_with_reasons
+from kgexplain.analysis.table_files import write_table
 from kgexplain.data.store import dataset_info
-from kgexplain.explain.reasons import Reasons
-from kgexplain.explain.result import KINDS
-from kgexplain.models import MODELS
-from kgexplain.models.histories import Histories
+from kgexplain.explain import explaining
+from kgexplain.models import MODELS, attribution
 
 TINY = {"epochs": 2, "dim": 8}
 
 
 def explained_reasons(run, user, item):
     """Every positive reason by label, from the explanation of this one pair."""
-    explanation = run.explain(user, item, paths=1000)
-    found = dict(explanation.by_fact.dropna(subset="entity")[["name", "value"]].to_numpy())
-    found |= {
-        f"liked together with {path.nodes[0].name}": path.value
-        for path in explanation.paths
-        if path.kind == "together"
-    }
-    if run.info.model in ("mkr", "popular"):
-        found = {KINDS[kind]: value for kind, value in explanation.totals.items()}
-    return {label: value for label, value in found.items() if value > 1e-9}
+    return {part.label: part.value for part in run.explain(user, item).parts if part.value > 1e-9}
+
+
+@pytest.fixture(autouse=True)
+def every_part_named(monkeypatch):
+    monkeypatch.setattr(explaining, "NAMED_PARTS", 1000)
 
 
 def assert_matches_explanations(run, users):
@@ -42,15 +36,13 @@ def assert_matches_explanations(run, users):
         listed = [(row[f"reason_{n}"], row[f"value_{n}"]) for n in (1, 2, 3) if pd.notna(row[f"reason_{n}"])]
         values = [value for _, value in listed]
         assert values == pytest.approx(sorted(expected.values(), reverse=True)[:3], abs=1e-5)
-        assert values == pytest.approx(
-            [expected[label.removesuffix(export.UNSHARED)] for label, _ in listed], abs=1e-5
-        )
+        assert values == pytest.approx([expected[label] for label, _ in listed], abs=1e-5)
         assert sum(values) + row["rest"] == pytest.approx(row["score"], abs=1e-9)
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_reasons_equal_those_of_single_explanations(runs, model, monkeypatch):
-    monkeypatch.setattr(export, "_PAIRS_AT_ONCE", 7)  # blocks that cut through a user's list
+    monkeypatch.setattr(attribution, "_PAIRS_AT_ONCE", 7)  # blocks that cut through a user's list
     assert_matches_explanations(runs[model], runs[model].data.users.ids[[149, 0, 33, 70]])
 
 
@@ -68,25 +60,6 @@ def test_reasons_hold_under_other_settings_and_with_facts_between_items(small, m
     loops = np.column_stack([entities[:40], np.ones(40), entities[:40]])
     data = replace(small, triples=np.concatenate([small.triples, sequels, loops]).astype(np.int32))
     assert_matches_explanations(train(data, model, settings=TINY | settings), small.users.ids[:5])
-
-
-@pytest.mark.parametrize("model", ["kgin", "kgin-grounded"])
-def test_bulk_intents_equal_those_of_single_splits(runs, model):
-    run = runs[model]
-    item = int(run.lists[0, 0])
-    profiles = Histories.stored(run.data, np.flatnonzero((run.lists == item).any(1))[:6])
-    single = [Reasons.of(run.model, profiles[[row]], item).split.by_intent for row in range(len(profiles))]
-    assert BulkSplit(run.model).by_intent(profiles, item) == pytest.approx(np.array(single), abs=1e-5)
-
-
-def test_a_fact_that_no_history_item_has_is_marked(runs, small_tables):
-    run, facts, marks = runs["kgin"], small_tables["triples"], []
-    table = recommendations_with_reasons(run, users=run.data.users.ids[:30]).dropna(subset="reason_1")
-    for user, reason in table[["user", "reason_1"]].to_numpy():
-        known = set(facts["tail"][facts["head"].isin(run.history(user)["item"])])
-        marks.append(reason.endswith(export.UNSHARED))
-        assert marks[-1] == (reason.removesuffix(export.UNSHARED).partition(": ")[2] not in known)
-    assert 0 < sum(marks) < len(marks)
 
 
 def test_liked_together_weights_may_be_sparse(small):

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from reference import PAPER, built, tangled
 from support import dataset_of
 
 from kgexplain.api.run import train
-from kgexplain.explain.reasons import Reasons
+from kgexplain.explain.paths import PathList
+from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
 from kgexplain.models.kgin.model import KGIN
 from kgexplain.ops import path_search
@@ -19,7 +21,7 @@ from kgexplain.ops import path_search
 
 def walks(model, node, steps):
     """(nodes, relations, vector) of each walk whose vectors sum to e_node^steps."""
-    frozen = model.frozen
+    frozen = model.vectors.frozen
     if steps == 0:
         return [((node,), (), frozen.layers[0][node].double())]
     return [
@@ -33,15 +35,10 @@ def walks(model, node, steps):
     ]
 
 
-@pytest.mark.parametrize(("hops", "switches"), [(1, {}), (2, {}), (2, PAPER), (3, {})])
-def test_a_path_is_worth_the_products_of_the_walks_that_form_it(hops, switches):
-    data = tangled()
-    model = built(KGIN, data, dim=4, hops=hops, **switches)
-    model.freeze()
-    profile, graph = Histories.stored(data, np.array([2])), model.graph
-    history, user = profile.history.indices, model.user_pass(profile)
-    item = max(set(range(len(data.items))) - set(history), key=lambda node: graph.degree[node])
-
+def walk_products(model, profile, item):
+    """KGIN's value of each (nodes, relations) from the item to the history, by pairing every two walks."""
+    hops, history = model.config.hops, profile.liked.indices
+    user = model.vectors.user_pass(profile, model.intents.beta(profile))
     outward = [walk for steps in range(hops + 1) for walk in walks(model, item, steps)]
     inward = defaultdict(list)
     for steps in range(hops):
@@ -55,55 +52,78 @@ def test_a_path_is_worth_the_products_of_the_walks_that_form_it(hops, switches):
                 expected[route, relations + tuple((r + 3) % 6 for r in back_relations[::-1])] += float(
                     vector @ other
                 )
+    return expected
 
-    split = Reasons.of(model, profile, item).split
-    found = {
+
+def routes(model, profile, item):
+    graph = model.graph
+    return {
         ((item, *graph.target[edges]), tuple(graph.relation[edges])): value
-        for group, values in zip(split.path_edges, split.path_values, strict=True)
-        for edges, value in zip(group, values, strict=True)
+        for parts in PathList(Attribution.of(model, profile, item)).blocks
+        if parts.route is not None
+        for edges, value in zip(parts.route, parts.value, strict=True)
     }
+
+
+def best_connected(model, profile):
+    return max(set(range(12)) - set(profile.liked.indices), key=lambda node: model.graph.degree[node])
+
+
+@pytest.mark.parametrize(("hops", "switches"), [(1, {}), (2, {}), (2, PAPER), (3, {})])
+def test_a_path_is_worth_the_products_of_the_walks_that_form_it(hops, switches):
+    model = built(KGIN, data := tangled(), dim=4, hops=hops, **switches)
+    model.freeze()
+    item = best_connected(model, profile := Histories.stored(data, np.array([2])))
+    found, expected = routes(model, profile, item), walk_products(model, profile, item)
     assert max(len(relations) for _, relations in found) == 2 * hops - 1
     assert found == pytest.approx(expected, abs=1e-5)
-    assert sum(split.totals.values()) == pytest.approx(model.scores(profile)[0, item], abs=1e-5)
+    assert Attribution.of(model, profile, item).totals["graph"] == pytest.approx(
+        sum(expected.values()), abs=1e-5
+    )
+
+
+def test_a_grounded_path_is_its_walks_and_its_path_term_each_by_its_weight():
+    model = train(data := tangled(), settings={"epochs": 3, "dim": 6, "learning_rate": 0.1}).model
+    model.mixture = torch.tensor([0.7, 2.0, 1.5])
+    item = best_connected(model, profile := Histories.stored(model.data, np.array([2])))
+    weights = (model.intents.beta(profile) @ model.intents.alpha)[0] * model.grounding.relation_scale.numpy()
+    expected = {j: 2.0 * weights @ reference.path_sums(model, [j], item) for j in profile.liked.indices}
+    for (nodes, _), value in walk_products(model, profile, item).items():
+        expected[nodes[-1]] += 0.7 * value
+    found = dict.fromkeys(expected, 0.0)
+    for (nodes, _), value in routes(model, profile, item).items():
+        found[nodes[-1]] += value
+    assert found == pytest.approx(expected, abs=1e-5)
+    assert len(data.items) == 12 and any(found.values())
+
+
+@pytest.mark.parametrize("hops", [1, 2, 3])
+def test_each_view_of_kgin_equals_its_walks(hops):
+    model = built(KGIN, data := tangled(hops), dim=4, hops=hops)
+    model.freeze()
+    profile, graph, frozen = Histories.stored(data, np.array([0])), model.graph, model.vectors.frozen
+    user = model.vectors.user_pass(profile, model.intents.beta(profile))
+    for item in range(12):
+        found = Attribution.of(model, profile, item)
+        for j in profile.liked.indices:
+            liked = sum(user.scales[n] * vector for n in range(hops) for *_, vector in walks(model, j, n))
+            expected = (user.gate[0] * liked) @ frozen.items[item].double()
+            assert found.by_history[0, j] == pytest.approx(expected.item(), abs=1e-5)
+        outward = [walk for steps in range(1, hops + 1) for walk in walks(model, item, steps)]
+        for edge, value in zip(found.by_fact.fact, found.by_fact.value, strict=True):
+            fact = graph.target[edge], graph.relation[edge]
+            through = sum(vector for nodes, relations, vector in outward if (nodes[1], relations[0]) == fact)
+            assert value == pytest.approx((through @ user.vectors[0].double()).item(), abs=1e-5)
 
 
 @pytest.mark.parametrize("model", ["kgin", "kgin-grounded"])
-@pytest.mark.parametrize("hops", [1, 2, 3])
-def test_every_view_adds_up_and_its_remainder_is_what_it_says(model, hops):
-    data = tangled(hops)
-    run = train(data, model, settings={"epochs": 3, "dim": 6, "hops": hops, "learning_rate": 0.1})
-    if model == "kgin-grounded":
-        run.model.mixture = torch.tensor([0.7, 2.0, 1.5])
-    k, frozen = 0.7 if model == "kgin-grounded" else 1, run.model.frozen
-    profile = Histories.stored(data, np.array([0]))
-    user = run.model.user_pass(profile)
-    for index, item in enumerate(data.items.ids):
-        explanation = run.explain(data.users.ids[0], item)
-        assert sum(explanation.totals.values()) == pytest.approx(explanation.score, abs=1e-5)
-        for table in explanation.by_history, explanation.by_intent, explanation.by_fact:
-            assert table["value"].sum() == pytest.approx(explanation.score, abs=1e-5)
-        together = explanation.totals.get("together", 0)
-        own_user, own_item = user.own[0] @ frozen.items[index], user.vectors[0] @ frozen.layers[0][index]
-        assert explanation.by_history["value"].iloc[-1] == pytest.approx(k * own_user.item(), abs=1e-5)
-        assert explanation.by_fact["value"].iloc[-1] == pytest.approx(
-            k * own_item.item() + together, abs=1e-5
-        )
-
-
-def test_an_intents_part_is_what_the_score_loses_without_it():
+def test_an_intents_part_is_what_the_score_loses_without_it(model):
     # Without normalising, the score is linear in β, so zeroing one weight removes exactly its part.
-    data = tangled()
-    run = train(data, settings={"epochs": 3, "dim": 6, "normalise": False})
-    run.model.mixture = torch.tensor([0.7, 2.0, 1.5])
-    profile, beta = Histories.stored(data, np.array([1])), run.beta(data.users.ids[1])
+    run = train(data := tangled(), model, settings={"epochs": 3, "dim": 6, "normalise": False})
+    profile, beta = Histories.stored(run.data, np.array([1])), run.beta(data.users.ids[1])
     explanation = run.explain(data.users.ids[1], data.items.ids[5])
     for name, value in explanation.by_intent.iloc[:-1][["name", "value"]].to_numpy():
-        muted = Histories(
-            profile.users,
-            profile.history,
-            profile.excluded,
-            beta=beta.mask(beta.index == name, 0).to_numpy()[None],
-        )
+        muted = replace(profile, beta=beta.mask(beta.index == name, 0).to_numpy()[None])
         assert explanation.score - run.model.scores(muted)[0, 5] == pytest.approx(value, abs=1e-5)
 
 
@@ -146,11 +166,13 @@ def test_a_search_that_is_cut_short_keeps_short_paths_and_still_adds_up(monkeypa
     data = tangled()
     run = train(data, "kgin", settings={"epochs": 1, "dim": 4, "hops": 3})
     profile, item = Histories.stored(data, np.array([0])), int(run.model.graph.degree[:12].argmax())
-    whole = Reasons.of(run.model, profile, item).split
+    whole = Attribution.of(run.model, profile, item)
+    lengths, score = [len(parts.value) for parts in whole.paths], run.model.scores(profile)[0, item]
     monkeypatch.setattr(path_search, "MOST_LONG_PATHS", 2)
-    cut = Reasons.of(run.model, profile, item).split
-    assert [len(edges) for edges in cut.path_edges] == [*map(len, whole.path_edges[:2]), 2, 2, 2]
-    assert sum(cut.totals.values()) == pytest.approx(sum(whole.totals.values()))
+    cut = Attribution.of(run.model, profile, item)
+    assert [len(parts.value) for parts in cut.paths] == [*lengths[:-3], 2, 2, 2]
+    assert cut.totals["graph"] == pytest.approx(sum(parts.value.sum() for parts in cut.paths))
+    assert sum(cut.totals.values()) == pytest.approx(score, abs=1e-5)
 
 
 def test_a_held_out_item_starts_no_path():

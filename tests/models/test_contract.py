@@ -12,6 +12,7 @@ from kgexplain.data.dataset import TEST
 from kgexplain.errors import NotFoundError
 from kgexplain.models import MODELS
 from kgexplain.models.histories import Histories
+from kgexplain.models.terms import Pairs
 from kgexplain.training.trainer import fit
 
 pytestmark = pytest.mark.parametrize("model", MODELS)
@@ -41,7 +42,7 @@ def test_a_seed_repeats_exactly(model, small):
 
 def test_test_rows_reach_nothing(model, small):
     kept = small.split != TEST
-    without = replace(small, user=small.user[kept], item=small.item[kept], split=small.split[kept])
+    without = small.select(kept)
     np.testing.assert_array_equal(
         *(all_scores(fit(data, model, quick(model)).model) for data in (small, without))
     )
@@ -81,6 +82,33 @@ def test_one_user_gets_the_same_list_alone_as_among_all(model, runs, small):
     everyone, user = runs[model].recommend_all(5), small.users.ids[7]
     among_all = everyone[everyone["user"] == user].reset_index(drop=True)
     pd.testing.assert_frame_equal(among_all, runs[model].recommend(user, 5), atol=1e-5)
+
+
+def test_terms_score_what_they_attribute_for_weighted_histories(model, runs, small):
+    rng, trained = np.random.default_rng(0), runs[model].model
+    histories = Histories.stored(trained.data, np.arange(6))
+    weighted = replace(histories, liked=histories.liked.copy())
+    weighted.liked.data *= rng.uniform(0.1, 1, weighted.liked.nnz).astype(np.float32)
+    own = weighted.liked.indices[weighted.liked.indptr[:-1]]
+    pairs = Pairs(weighted, np.tile(np.arange(6), 4), np.concatenate([own, rng.integers(100, size=18)]))
+    for name, term in trained.terms().items():
+        scores = term.scores(weighted)
+        np.testing.assert_allclose(term.scores(weighted[2:3])[0], scores[2], atol=1e-5, err_msg=name)
+        for view in [term.parts, term.paths][: 1 + term.on_paths]:
+            summed = sum(np.bincount(parts.pair, parts.value, 24) for parts in view(pairs))
+            np.testing.assert_allclose(summed, scores[pairs.row, pairs.item], atol=1e-5, err_msg=name)
+
+
+def test_wrong_arguments_are_named(model, runs, small):
+    user = small.users.ids[0]
+    for arguments, keywords, named in [
+        ((user, "ten"), {}, "k='ten'"),
+        ((user, 0), {}, "k=0"),
+        ((user,), {"whithout": ["a"]}, "whithout"),
+        ((), {}, "user"),
+    ]:
+        with pytest.raises(KgexplainError, match=rf"\), {named}"):
+            runs[model].recommend(*arguments, **keywords)
 
 
 def test_unknown_ids_and_settings_are_named(model, runs, small):

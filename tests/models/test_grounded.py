@@ -12,7 +12,7 @@ from kgexplain.data.sources.simulate import random_facts, simulate_users
 from kgexplain.evaluation.protocols import RankingProtocol
 from kgexplain.models import together
 from kgexplain.models.grounded.evidence import evidence
-from kgexplain.models.grounded.paths import PathTerm
+from kgexplain.models.grounded.paths import PathWeights
 from kgexplain.models.histories import Histories, item_rows
 from kgexplain.models.together import LikedTogether
 from kgexplain.training.trainer import fit
@@ -23,12 +23,14 @@ def test_the_path_term_equals_its_paths_listed_one_at_a_time(seed):
     data = tangled(seed)
     model = fit(data, "kgin-grounded", {"epochs": 1, "dim": 4}).model
     profiles = Histories.stored(data, np.arange(len(data.users)))
-    weights = (model.beta(profiles) @ model.alpha() * model.grounding.relation_scale).numpy()
+    weights = model.intents.beta(profiles) @ model.intents.alpha * model.grounding.relation_scale.numpy()
     items = range(len(data.items))
     sums = np.array(
         [[reference.path_sums(model, data.train[[u]].indices, i) for i in items] for u in profiles.users]
     )
-    np.testing.assert_allclose(model.terms(profiles)[1], np.einsum("uir,ur->ui", sums, weights), atol=1e-5)
+    np.testing.assert_allclose(
+        model.terms()["graph"].scores(profiles), np.einsum("uir,ur->ui", sums, weights), atol=1e-5
+    )
 
     outside = 1 - data.train.toarray()
     at, overall = model.paths.at_and_overall(data.train, outside.argmax(1))
@@ -42,7 +44,7 @@ def test_evidence_is_the_share_that_favourites_cover():
     triples += [(f"i{n}", "colour", f"c{n % 4}") for n in range(40)]
     data = dataset_of([("u", f"i{n}", "train") for n in range(40)], triples)
     history = item_rows([data.items.indexes(["i0", "i1", "i2", "i3", "i17"]), np.array([], int)], 40)
-    shares = evidence(PathTerm(Graph.of(data)), history, np.zeros(2))
+    shares = evidence(PathWeights(Graph.of(data)), history, np.zeros(2))
     assert dict(zip(data.relations.ids, shares[0], strict=True)) == pytest.approx(
         {"director": 0.8, "colour": 0}
     )
@@ -79,16 +81,16 @@ def test_tuning_finds_a_penalty_that_its_neighbours_do_not_beat(small):
 
 def test_judging_mixtures_on_a_shortlist_matches_full_ranking(runs, small):
     model, judge = runs["kgin-grounded"].model, RankingProtocol(small, 0)
-    assert judge.of_mixtures(model.terms, model.mixture.numpy()[None])[0] == pytest.approx(
-        judge(model.scores), abs=2e-3
-    )
+    assert judge.of_mixtures([term.scores for term in model.terms().values()], model.mixture.numpy()[None])[
+        0
+    ] == pytest.approx(judge(model.scores), abs=2e-3)
 
 
 def test_beta_moves_the_scores(runs, small):
     model, profiles = runs["kgin-grounded"].model, Histories.stored(small, np.arange(20))
-    own = model.beta(profiles).numpy()
+    own = model.intents.beta(profiles)
     np.testing.assert_array_equal(model.scores(replace(profiles, beta=own)), model.scores(profiles))
-    np.testing.assert_allclose(model.beta(replace(profiles, edited=True)), own, atol=1e-6)
+    np.testing.assert_allclose(model.intents.beta(replace(profiles, edited=True)), own, atol=1e-6)
     assert (
         np.abs(model.scores(replace(profiles, beta=np.roll(own, 1, 1))) - model.scores(profiles)).max() > 0.1
     )

@@ -19,7 +19,8 @@ def data():
 
 
 def doubled(model):
-    return {name: weights.detach().double().requires_grad_() for name, weights in model.named_parameters()}
+    named = model.named_parameters()
+    return {name.split(".")[-1]: weights.detach().double().requires_grad_() for name, weights in named}
 
 
 @pytest.mark.parametrize("switches", [PAPER, {}])
@@ -55,7 +56,7 @@ def test_loss_and_gradients_follow_the_equations(data, ops, switches):
     expected.backward()
     assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
     for name, table in model.named_parameters():
-        np.testing.assert_allclose(table.grad, weights[name].grad, atol=1e-5)
+        np.testing.assert_allclose(table.grad, weights[name.split(".")[-1]].grad, atol=1e-5)
 
 
 def test_distance_correlation_is_one_for_linear_relatives_and_low_for_strangers():
@@ -73,12 +74,12 @@ def test_information_loss_for_two_orthogonal_intents():
 
 
 @pytest.mark.parametrize(
-    ("switch", "ignored"), [("use_intents", "attention"), ("use_relations", "relations")]
+    ("switch", "ignored"), [("use_intents", "attention"), ("use_relations", "vectors.relations")]
 )
 def test_ablations_ignore_what_they_remove(data, switch, ignored):
     model, scores = built(KGIN, data, dim=4, **{"use_intents": False, switch: False}), []
     for _ in range(2):
-        getattr(model, ignored).data.mul_(-2)
+        model.get_parameter(ignored).data.mul_(-2)
         model.freeze()
         scores.append(model.scores(Histories.stored(data, np.arange(3))))
     np.testing.assert_array_equal(*scores)

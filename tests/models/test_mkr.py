@@ -5,7 +5,7 @@ import torch
 from reference import built
 from support import dataset_of
 
-from kgexplain.explain.reasons import Reasons
+from kgexplain.models.attribution import Attribution
 from kgexplain.models.base import CPU
 from kgexplain.models.histories import Histories
 from kgexplain.models.mkr.model import MKR
@@ -49,6 +49,11 @@ def logit(model, user, item):
     return torch.relu(u @ head.from_user + v @ head.from_item + head.bias) @ head.out + head.offset[0]
 
 
+def totals_of(model, user, item):
+    found = Attribution.of(model, Histories.stored(model.data, np.array([user])), item)
+    return {kind: values[0] for kind, values in found.totals.items()}
+
+
 def predicted_tail(model, head, relation):
     items = [item for item, linked in model.data.links if linked == head] or [-1]
     h = sum(crossed(model, model.items[item], model.entities[head])[1] for item in items) / len(items)
@@ -63,7 +68,7 @@ def test_scores_and_their_split_follow_the_equations(data, head, layers):
     expected = [[logit(model, user, item).item() for item in range(4)] for user in range(3)]
     np.testing.assert_allclose(model.scores(Histories.stored(data, np.arange(3))), expected, atol=1e-5)
     for item in range(4):
-        totals = Reasons.of(model, Histories.stored(data, np.array([1])), item).split.totals
+        totals = totals_of(model, 1, item)
         assert sum(totals.values()) == pytest.approx(expected[1][item], abs=1e-5)
         assert head == "mlp" or (totals["entity"] == 0) == (data.items.ids[item] == "d")
 
@@ -82,7 +87,7 @@ def test_the_split_of_one_layer_by_hand(data):
         (u @ e) * (v @ unit.from_item[:, 0]),
         u @ unit.bias[0],
     ]
-    totals = Reasons.of(model, Histories.stored(data, np.array([0])), item).split.totals
+    totals = totals_of(model, 0, item)
     assert list(totals.values()) == pytest.approx([value.item() for value in expected], abs=1e-5)
 
 

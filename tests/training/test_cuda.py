@@ -7,6 +7,7 @@ import torch
 import kgexplain
 from kgexplain.errors import KgexplainError, TrainingError
 from kgexplain.models import MODELS
+from kgexplain.models.histories import Histories
 from kgexplain.training import checkpoint
 from kgexplain.training.trainer import fit
 
@@ -27,7 +28,9 @@ def test_a_gpu_trains_the_same_model_as_the_cpu_kernel(small, model, settings):
     on_cpu, on_gpu = (
         fit(small, model, settings | {"epochs": 3, "dim": 8}, device=device) for device in ("cpu", "cuda")
     )
-    torch.testing.assert_close(on_gpu.model.frozen.items, on_cpu.model.frozen.items, atol=2e-3, rtol=0)
+    torch.testing.assert_close(
+        *(one.model.scores(Histories.stored(one.model.data)) for one in (on_gpu, on_cpu)), atol=2e-3, rtol=0
+    )
 
 
 @pytest.mark.parametrize("protocol", ["ranking", "ctr"])

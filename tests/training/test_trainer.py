@@ -12,6 +12,7 @@ from kgexplain.data.dataset import TRAIN, VALID
 from kgexplain.data.variants import borrow_validation
 from kgexplain.errors import KgexplainError, TrainingError
 from kgexplain.models import base
+from kgexplain.models.histories import Histories
 from kgexplain.models.mkr.model import MKR
 from kgexplain.ops import portable
 from kgexplain.ops.adam import Adam
@@ -91,7 +92,9 @@ def test_the_gpu_path_trains_the_same_model_as_the_kernel(small, model, monkeypa
     monkeypatch.setattr(base.Model, "use", lambda self, device, ops=None: use(self, device, portable))
     with_torch = fit(small, model, settings).model
     assert with_torch.ops is portable
-    torch.testing.assert_close(with_torch.frozen.items, with_kernel.frozen.items, atol=2e-3, rtol=0)
+    torch.testing.assert_close(
+        *(one.scores(Histories.stored(one.data)) for one in (with_torch, with_kernel)), atol=2e-3, rtol=0
+    )
 
 
 def test_a_missing_device_and_too_little_memory_are_refused_beforehand(small, monkeypatch):
