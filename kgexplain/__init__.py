@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kgexplain.analysis.comparison import compare as compare
     from kgexplain.api.best_trial import keep_best as keep_best
+    from kgexplain.api.deleting import delete_dataset as delete_dataset
+    from kgexplain.api.deleting import delete_run as delete_run
+    from kgexplain.api.deleting import delete_study as delete_study
     from kgexplain.api.run import Run as Run
     from kgexplain.api.run import load_run as load_run
     from kgexplain.api.run import train as train
@@ -34,6 +37,9 @@ _MODULE_OF = {
     "build_demo": "data.sources.demo",
     "compare": "analysis.comparison",
     "dataset_info": "data.store",
+    "delete_dataset": "api.deleting",
+    "delete_run": "api.deleting",
+    "delete_study": "api.deleting",
     "fetch": "data.sources.fetch",
     "import_dataset": "data.importing.pipeline",
     "import_run": "runs.bundle",

@@ -96,7 +96,7 @@ def test_the_installed_command_serves_every_page_and_writes_only_to_its_workspac
     options = {"command": [environment / "bin/kgexplain"], "cwd": elsewhere, "env": {"HOME": str(elsewhere)}}
     with chromium() as browser, Server(home, **options) as server, Dashboard(browser, server) as dashboard:
         assert server.addresses <= {"127.0.0.1", "::1"}
-        view = dashboard.open("explain")
+        view = dashboard.open("explain", wait=False).until("ranks 1")
         assert "ranks 1 for Viewer" in view.text and view.graph_names
         for path in PAGES:
             view.go(path.title())

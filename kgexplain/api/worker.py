@@ -1,21 +1,29 @@
-"""What a job's own process does."""
+"""What a job's own process does. Each kind imports what it needs, as not all need PyTorch."""
 
+import json
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from filelock import FileLock
 
-from kgexplain.api import run as api
-from kgexplain.api.best_trial import keep_best
-from kgexplain.data.store import load_dataset
-from kgexplain.errors import KgexplainError, NotFoundError
+import kgexplain
+from kgexplain.data import store
+from kgexplain.errors import Hint, KgexplainError
 from kgexplain.jobs import queue
-from kgexplain.jobs.executor import Executor
 from kgexplain.jobs.queue import Job
 from kgexplain.runs import store as run_store
-from kgexplain.training.checkpoint import Epoch
-from kgexplain.training.studies.running import run_study
+
+if TYPE_CHECKING:
+    from kgexplain.training.checkpoint import Epoch
+
+DEMO_MODELS = ("kgin-grounded", "kgin", "mkr")
+
+
+class _Done(NamedTuple):
+    message: str
+    made: Path  # a file that lasts as long as the result does
 
 
 def work(id_: str) -> None:
@@ -23,19 +31,22 @@ def work(id_: str) -> None:
         job = queue.load_job(id_)
     with FileLock(job.folder / ".lock"):  # a cancelled process may still be on its way out
         try:
-            job.end("done", _KINDS[job.kind](job))
+            job.finish(*_KINDS[job.kind](job))
         except KgexplainError as error:
-            job.end("failed", str(error))
+            job.fail(error)
         except Exception as error:
-            job.end("failed", f"{error!r}. The traceback is in jobs/{job.id}/log.txt in the workspace.")
+            where = f"The traceback is in jobs/{job.id}/log.txt in the workspace."
+            job.fail(KgexplainError(f"{error!r}. {where}"), cause=error)
             raise
 
 
-def _train(job: Job) -> str:
+def _train(job: Job) -> _Done:
+    from kgexplain.ops.jit import one_thread
+
     asked, checkpoint = job.arguments, job.folder / "checkpoint.safetensors"
     curve = list(job.curve)
 
-    def report(point: Epoch) -> None:
+    def report(point: "Epoch") -> None:
         # After a crash, the epochs since the last checkpoint come again.
         curve[:] = [*curve[: point.epoch - (point.loss is not None)], point._asdict()]
         if point.loss is None:
@@ -44,36 +55,81 @@ def _train(job: Job) -> str:
             most = asked["config"]["epochs"]
             job.report(point.epoch / most, f"Epoch {point.epoch} of at most {most}", curve)
 
-    if not _saved_already(job.name, asked):
-        data = load_dataset(asked["dataset"], asked["fingerprint"])
-        options = {"seed": asked["seed"], "on_epoch": report, "checkpoint": checkpoint}
-        api.train(data, asked["model"], job.name, asked["config"], **options)
+    data = store.load_dataset(asked["dataset"], asked["fingerprint"])
+    options = {"seed": asked["seed"], "on_epoch": report, "checkpoint": checkpoint}
+    with one_thread() if "trial" in asked else nullcontext():  # as the study ran it, for the same result
+        info = kgexplain.train(data, asked["model"], job.name, asked["config"], **options).info
     checkpoint.unlink(missing_ok=True)
-    return _saved(job.name)
-
-
-def _keep(job: Job) -> str:
-    job.report(0.5, "Training the best trial again")
-    return _saved(keep_best(job.arguments["study"], job.name).name)
-
-
-def _study(job: Job) -> str:
-    return run_study(job.name, Executor(job.arguments["workers"]), job.report).status
-
-
-def _saved_already(name: str, asked: dict[str, Any]) -> bool:
-    """Whether an earlier process got as far as saving the run, and died before it could say so."""
-    with suppress(NotFoundError):
-        info = run_store.run_info(name)
-        return all(getattr(info, key) == value for key, value in asked.items())
-    return False
-
-
-def _saved(name: str) -> str:
-    info = run_store.run_info(name)
     rows = "test" if info.measured_on == "test" else "validation"
     figures = ", ".join(f"{metric} {value:.4f}" for metric, value in list(info.metrics.items())[:2])
-    return f"Saved after {info.seconds:.1f} s." + (f" On {rows} rows: {figures}." if figures else "")
+    message = f"Saved after {info.seconds:.1f} s." + (f" On {rows} rows: {figures}." if figures else "")
+    return _Done(message, info.weights)
 
 
-_KINDS: dict[str, Callable[[Job], str]] = {"train": _train, "keep": _keep, "study": _study}
+def _study(job: Job) -> _Done:
+    from kgexplain.training.studies.store import study_path
+
+    return _Done(kgexplain.run_study(job.name, progress=job.report).status, study_path(job.name))
+
+
+def _import(job: Job) -> _Done:
+    from kgexplain.data.importing.options import AmbiguousError
+    from kgexplain.data.importing.reading.sources import TableIn
+
+    def source(described: dict[str, Any]) -> Any:
+        if queue.FILES not in described:
+            return described
+        path = job.folder / queue.FILES / described[queue.FILES]
+        return path if described["table"] is None else TableIn(path, described["table"])
+
+    keywords = json.loads(job.arguments["keywords"], object_hook=source)
+    try:
+        kgexplain.import_dataset(job.name, progress=job.report, **keywords)
+    except AmbiguousError as error:
+        raise KgexplainError(error.message, Hint("settle it", error.option, error.choices)) from error
+    return _Done("Imported.", store.dataset_info(job.name).path)
+
+
+def _fetch(job: Job) -> _Done:
+    kgexplain.fetch(job.name, progress=job.report)
+    return _Done("Downloaded and imported.", store.dataset_info(job.name).path)
+
+
+def _demo(job: Job) -> _Done:
+    job.report(0.05, "Building the dataset")
+    if job.name not in [info.name for info in store.list_datasets()]:
+        kgexplain.build_demo()
+    job.report(0.15, "Preparing the models")
+    from kgexplain.ops.jit import one_thread
+
+    data = store.load_dataset(job.name)
+    trained = {info.model for info in run_store.list_runs() if info.fingerprint == data.fingerprint}
+    for place, model in enumerate(DEMO_MODELS, 1):
+        if model not in trained:
+            job.report(place / (len(DEMO_MODELS) + 1), f"Training {model}")
+            # On data this small, waking a second thread costs more than it saves.
+            with run_store.reserving(None, run_store.default_name(data.name, model)) as name, one_thread():
+                kgexplain.train(data, model, name)
+    return _Done("The demo is ready.", store.dataset_info(job.name).path)
+
+
+def _audit(job: Job) -> _Done:
+    run = kgexplain.load_run(job.name)
+    run.audit(progress=job.report)
+    return _Done("Audited.", run.info.weights)
+
+
+def _baselines(job: Job) -> _Done:
+    kgexplain.compare(*job.arguments["runs"], progress=job.report)
+    return _Done("The baselines are fitted.", run_store.baselines_folder())
+
+
+_KINDS: dict[str, Callable[[Job], _Done]] = {
+    "train": _train,
+    "study": _study,
+    "import": _import,
+    "fetch": _fetch,
+    "demo": _demo,
+    "audit": _audit,
+    "baselines": _baselines,
+}

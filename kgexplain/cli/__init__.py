@@ -1,5 +1,7 @@
 """The `kgexplain` command. Commands import what they need when they run, so that it starts quickly."""
 
+import io
+import signal
 import sys
 
 import typer
@@ -8,6 +10,7 @@ from kgexplain.cli import analysis, data, explaining, jobs, study, training, wor
 from kgexplain.cli.app import dashboard
 from kgexplain.cli.output import notice
 from kgexplain.errors import Hint, KgexplainError
+from kgexplain.workspace import folder, sweep
 
 app = typer.Typer(
     help="Why was this item recommended? Train knowledge-graph recommenders and explain them.",
@@ -39,6 +42,11 @@ app.command("delete")(workspace.delete)
 
 
 def main() -> None:
+    for stream in sys.stdout, sys.stderr:  # redirected on Windows, they use a code page that has no α
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
+    sweep(*map(folder, ("datasets", "checkpoints", "studies")))
     try:
         app()
     except KgexplainError as error:

@@ -1,4 +1,4 @@
-"""`kgexplain jobs`: the training and the studies that run in the background."""
+"""`kgexplain jobs`: the work that runs in the background."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
@@ -45,7 +45,7 @@ def resume(id_: JobId, as_json: Json = False) -> None:
 
 @app.command()
 def remove(id_: JobId, as_json: Json = False) -> None:
-    """Forget a job. The run or study that it made stays."""
+    """Forget a job. What it made stays."""
     from kgexplain.jobs.queue import remove_job
 
     remove_job(id_)
@@ -61,4 +61,4 @@ def work(id_: JobId) -> None:
 
 
 def _line(job: "Job") -> str:
-    return f"{job.id}  {job.state:<11}  {job.makes} {job.name}: {job.message}"
+    return f"{job.id}  {job.state:<11}  {job.subject.removeprefix('the ')}: {job.message}"

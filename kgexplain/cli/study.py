@@ -121,10 +121,10 @@ def delete(
     as_json: Json = False,
 ) -> None:
     """Delete a study. Runs kept from it stay."""
-    from kgexplain.training.studies.store import delete_study, study_path
+    from kgexplain.api.deleting import delete_study
 
-    if not yes and study_path(name).exists():
-        typer.confirm(f"Delete the study {name!r} and its trials?", abort=True, err=True)
+    if not yes:
+        typer.confirm(f"Delete {delete_study(name, dry_run=True)}?", abort=True, err=True)
     delete_study(name)
     emit({"studies": [name]}, as_json, f"Deleted the study {name!r}.")
 

@@ -24,12 +24,12 @@ def train(
     """Train a model and save it as a run."""
     from kgexplain.api import run as api
     from kgexplain.models import configure
-    from kgexplain.runs.store import free_name
+    from kgexplain.runs.store import default_name, reserving
     from kgexplain.training.checkpoint import Epoch
 
     chosen = parse_settings(settings)
     most = getattr(configure(model, chosen), "epochs", 1)
-    with progress_bar() as progress:
+    with reserving(name, default_name(dataset, model), replace) as name, progress_bar() as progress:
 
         def report(point: Epoch) -> None:
             stage = "Finished" if point.loss is None else f"Epoch {point.epoch}: loss {point.loss:.4f}"
@@ -38,7 +38,6 @@ def train(
             )
 
         progress(0, f"Training {model} on {dataset}")
-        name = free_name(f"{dataset[:60]}-{model}") if name is None else name
         info = api.train(
             dataset, model, name, chosen, seed=seed, device=device, replace=replace, on_epoch=report
         ).info

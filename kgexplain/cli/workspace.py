@@ -44,7 +44,8 @@ def delete(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Delete a run, or a dataset with the runs trained on it. Asks first."""
+    """Delete a run, or a dataset with its runs, studies and jobs. Asks first."""
+    from kgexplain.api import deleting
     from kgexplain.data import store
     from kgexplain.runs import store as run_store
 
@@ -54,16 +55,12 @@ def delete(
         raise KgexplainError(f"{name!r} is both a run and a dataset. Add --run or --dataset.")
     if not (is_run or is_dataset):
         raise NotFoundError(f"There is no such run or dataset: {name!r}. `kgexplain list` shows them.")
-    runs = [name] if is_run else run_store.runs_of(name)
-    what = f"the {'run' if is_run else 'dataset'} {name!r}"
-    if is_dataset and runs:
-        what += f" and the runs trained on it ({', '.join(runs)})"
+    remove = deleting.delete_run if is_run else deleting.delete_dataset
     if not yes:
-        print(f"Delete {what}? [y/N] ", end="", file=sys.stderr, flush=True)
+        print(f"Delete {remove(name, dry_run=True)}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise KgexplainError("Nothing was deleted. Answer y, or pass --yes.")
-    for dependent in runs:
-        run_store.delete_run(dependent)
-    if is_dataset:
-        store.delete_dataset(name)
-    emit({"datasets": [name] * is_dataset, "runs": runs}, as_json, f"Deleted {what}.")
+    gone = remove(name)
+    if as_json:
+        notice(f"Deleted {gone}.")
+    emit({"datasets": gone.datasets, "runs": gone.runs}, as_json, f"Deleted {gone}.")

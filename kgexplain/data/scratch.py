@@ -1,10 +1,8 @@
 """Room for an import's temporary files, inside the workspace rather than in a memory-backed /tmp."""
 
-import shutil
 import tempfile
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -14,7 +12,6 @@ from kgexplain.data.sql import Connection, connect, first_line
 from kgexplain.errors import KgexplainError
 
 _MEMORY = "1450MB"  # DuckDB spills to the scratch folder past this
-_ABANDONED_AFTER = 24 * 3600  # seconds
 
 
 @contextmanager
@@ -23,10 +20,9 @@ def scratch_database() -> Iterator[tuple[Connection, Path]]:
     datasets = workspace.folder("datasets")
     try:
         datasets.mkdir(parents=True, exist_ok=True)
-        _remove_abandoned(datasets)
         with (
             tempfile.TemporaryDirectory(
-                prefix=".import-", dir=datasets, ignore_cleanup_errors=True
+                prefix=workspace.draft_in(datasets).name, dir=datasets, ignore_cleanup_errors=True
             ) as folder,
             connect(memory_limit=_MEMORY, temp_directory=f"{folder}/spill") as con,
         ):
@@ -39,11 +35,3 @@ def scratch_database() -> Iterator[tuple[Connection, Path]]:
         ) from error
     except (MemoryError, duckdb.OutOfMemoryException) as error:
         raise KgexplainError("The import ran out of memory or disk space. Nothing was changed.") from error
-
-
-def _remove_abandoned(datasets: Path) -> None:
-    """What killed imports left behind."""
-    for path in [*datasets.glob(".import-*"), *datasets.glob(".*.draft*")]:
-        with suppress(OSError):
-            if path.stat().st_mtime < time.time() - _ABANDONED_AFTER:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()

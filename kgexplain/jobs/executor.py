@@ -8,12 +8,16 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, as_completed
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
+
+import psutil
 
 from kgexplain.errors import KgexplainError
 from kgexplain.jobs import ray_cluster
 from kgexplain.jobs.payload import ONE_THREAD, RETRIES, Parcel, Results, workers_died
+from kgexplain.jobs.queue import is_alive
 
 
 @dataclass(frozen=True)
@@ -86,8 +90,10 @@ def _start(parcel: Parcel, driver: int) -> None:
 
 def _end_with(driver: int) -> None:
     """A worker whose driver was killed would otherwise wait for tasks for ever."""
-    while os.getppid() == driver:
-        time.sleep(0.5)
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(driver)
+        while is_alive(process):
+            time.sleep(0.5)
     os._exit(1)
 
 

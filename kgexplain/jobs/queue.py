@@ -11,34 +11,42 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import psutil
-from filelock import FileLock
 
 from kgexplain import workspace
-from kgexplain.errors import KgexplainError, NotFoundError
+from kgexplain.errors import Hint, KgexplainError, NotFoundError
+
+FILES = "files"  # in a job's folder: its copies of its input
 
 _REQUEST = "kind", "name", "arguments", "created"
+_MAKES = {"train": "run", "study": "study", "audit": "audit", "baselines": "baselines"}
+_MAKES |= dict.fromkeys(("import", "fetch", "demo"), "dataset")
 
 
 @dataclass(frozen=True)
 class Job:
     id: str
-    kind: str  # train, keep (a study's best trial) or study
-    name: str  # of the run or study that it makes
+    kind: str  # a key of _MAKES
+    name: str  # of what it makes; for an audit, of the run
     arguments: dict[str, Any]
     created: str  # ISO 8601, UTC
     state: str = "running"  # or done, failed, cancelled, interrupted
     message: str = "Starting"
     fraction: float = 0.0
     curve: list[dict[str, Any]] = field(default_factory=list)  # as in a run's history
+    made: str = ""  # once done: a file of the workspace that stands for its result; empty if that is gone
+    hints: list[list[Any]] = field(default_factory=list)  # of its error
+    resumable: bool = False  # whether carrying on can help
 
     @property
     def folder(self) -> Path:
@@ -46,49 +54,71 @@ class Job:
 
     @property
     def makes(self) -> str:
-        return "study" if self.kind == "study" else "run"
+        return _MAKES[self.kind]
 
     @property
-    def resumable(self) -> bool:
-        return self.state not in ("running", "done")
+    def subject(self) -> str:
+        name = self.arguments["dataset"] if self.kind == "baselines" else self.name
+        return f"the {self.makes}{' of' * (self.kind in ('audit', 'baselines'))} {name!r}"
+
+    @property
+    def error(self) -> KgexplainError:
+        hints = (Hint(purpose, option, tuple(choices)) for purpose, option, choices in self.hints)
+        return KgexplainError(self.message, *hints)
 
     def report(self, fraction: float, message: str, curve: list[dict[str, Any]] | None = None) -> None:
+        progress = {"fraction": min(fraction, 1.0), "message": message, "curve": curve or []}
+        with suppress(KgexplainError):  # the work matters more than the news of it
+            _write(self.folder / "progress.json", progress)
+
+    def finish(self, message: str, made: Path) -> None:
+        self._end("done", message, made=made.relative_to(workspace.home()).as_posix(), fraction=1.0)
+
+    def fail(self, error: KgexplainError, cause: BaseException | None = None) -> None:
+        """Only a lack of disk, memory or network may pass. Any other fault would come again."""
+        passing = isinstance(cause or error.__cause__, OSError | MemoryError | BrokenExecutor)
+        self._end("failed", error.message, hints=error.hints, resumable=passing and self.kind != "import")
+
+    def _end(self, state: str, message: str, resumable: bool = False, **more: Any) -> None:
+        if not resumable:
+            shutil.rmtree(self.folder / FILES, ignore_errors=True)
         _write(
-            self.folder / "progress.json", {"fraction": fraction, "message": message, "curve": curve or []}
+            self.folder / "outcome.json", {"state": state, "message": message, "resumable": resumable} | more
         )
 
-    def end(self, state: str, message: str) -> None:
-        _write(self.folder / "outcome.json", {"state": state, "message": message})
 
-
-def start_job(kind: str, name: str, arguments: dict[str, Any]) -> Job:
-    """Start a job and return at once. `background` has a checked way to start each kind."""
-    job = Job(
-        uuid.uuid4().hex[:8], kind, name, arguments, datetime.now(UTC).isoformat(timespec="milliseconds")
-    )
+def start_job(
+    kind: str, name: str, arguments: dict[str, Any], files: Mapping[Path, str] | None = None
+) -> Job:
+    """Start a job, or return the one that is doing just this. `files` are copied into its FILES folder."""
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    job = Job(uuid.uuid4().hex[:8], kind, name, arguments, now)
     with control():
-        _launch(job)
+        if same := doing(kind, name, arguments):
+            return same
+        _launch(job, files or {})
     return job
 
 
 def resume_job(id_: str) -> Job:
-    """Carry on with a job that crashed, failed or was cancelled."""
+    """Carry on with a job that crashed or was cancelled."""
     with control():
         if not (job := load_job(id_)).resumable:
-            raise KgexplainError(f"The job {id_} is {job.state}, so there is nothing to resume.")
-        _launch(job)
+            raise KgexplainError(f"The job {id_} is {job.state}, and resuming it would not help.")
+        _launch(job, {})
     return load_job(id_)
 
 
 def cancel_job(id_: str) -> Job:
     """Stop a job at once. That is safe, as it only ever writes whole files."""
     with control():
-        if (job := load_job(id_)).state == "running":
-            if process := _process(_read(job.folder / "job.json")):
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+        if process := _process(_read((job := load_job(id_)).folder / "job.json")):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+            while is_alive(process):  # its locks and files are free only then
+                time.sleep(0.01)
             if not (job.folder / "outcome.json").exists():
-                job.end("cancelled", "Cancelled. It can carry on from here.")
+                job._end("cancelled", "Cancelled.", resumable=True)
     return load_job(id_)
 
 
@@ -103,13 +133,18 @@ def remove_job(id_: str) -> None:
 
 def load_job(id_: str) -> Job:
     folder = _folder(id_)
-    if not (request := _read(folder / "job.json")).keys() >= set(_REQUEST):
+    if not (request := _read(folder / "job.json")).keys() >= set(_REQUEST) or request["kind"] not in _MAKES:
         raise _unknown(id_)
     # The process is looked for first: once it is gone, its outcome has been written or never will be.
-    crashed = {} if _process(request) else {"state": "interrupted", "message": "Its process ended early."}
-    fields: dict[str, Any] = {key: request[key] for key in _REQUEST}
-    fields |= _read(folder / "progress.json") | crashed | _read(folder / "outcome.json")
-    return Job(id_, **fields)
+    crashed = {"state": "interrupted", "message": "Its process ended early.", "resumable": True}
+    ending: dict[str, Any] = ({} if _process(request) else crashed) | _read(folder / "outcome.json")
+    job = Job(id_, **{key: request[key] for key in _REQUEST} | _read(folder / "progress.json") | ending)
+    if job.state == "done" and not (job.made and (workspace.home() / job.made).exists()):
+        since = " What it made has since been deleted or replaced." * bool(job.made)
+        return replace(job, made="", message=f"Finished.{since}", resumable=False)
+    if job.resumable and job.makes == "run" and (workspace.folder("checkpoints") / job.name).exists():
+        return replace(job, message=f"{job.message} There is a run of that name now.", resumable=False)
+    return job
 
 
 def list_jobs() -> list[Job]:
@@ -121,54 +156,70 @@ def list_jobs() -> list[Job]:
     return sorted(jobs, key=lambda job: job.created, reverse=True)
 
 
-@contextmanager
-def control() -> Iterator[None]:
+def latest(kind: str, name: str | None = None) -> Job | None:
+    return next((job for job in list_jobs() if job.kind == kind and name in (None, job.name)), None)
+
+
+def doing(kind: str, name: str | None, arguments: dict[str, Any]) -> Job | None:
+    """The running job that was asked for just this. The name None matches any."""
+    wanted = "running", kind, json.loads(json.dumps(arguments))
+    same = (job for job in list_jobs() if (job.state, job.kind, job.arguments) == wanted)
+    return next((job for job in same if name in (None, job.name)), None)
+
+
+def control() -> AbstractContextManager[None]:
     """Held while a job is started, stopped or removed."""
-    try:
-        with FileLock(workspace.folder("jobs") / ".lock"):
-            yield
-    except OSError as error:
-        raise KgexplainError(f"Could not write to {workspace.folder('jobs')}: {error.strerror}.") from error
+    return workspace.lock("jobs")
 
 
-def start_command(
-    *arguments: str, log: IO[bytes] | int = subprocess.DEVNULL, env: dict[str, str] | None = None
-) -> subprocess.Popen[bytes]:
-    """`kgexplain ARGUMENTS` on this workspace, at the lowest priority."""
-    # A group of its own spares it the terminal's Ctrl-C. A session of its own would too, but Linux
-    # shares the processor evenly among sessions, whatever their priority.
-    child = subprocess.Popen(
-        [sys.executable, "-m", "kgexplain", *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=log,
-        stderr=log,
-        env=os.environ
-        | {"KGEXPLAIN_HOME": str(workspace.home()), "OMP_WAIT_POLICY": "PASSIVE"}
-        | (env or {}),
-        process_group=0,
-    )
-    psutil.Process(child.pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
-    threading.Thread(target=child.wait, daemon=True).start()  # or it would linger as a zombie
-    return child
+def start_command(*arguments: str, env: dict[str, str]) -> subprocess.Popen[bytes]:
+    """Only for the Compare page, until it calls `start_baselines`."""
+    return subprocess.Popen([sys.executable, "-m", "kgexplain", *arguments], env=os.environ | env)
 
 
-def _launch(job: Job) -> None:
+def is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _launch(job: Job, files: Mapping[Path, str]) -> None:
     if any((o.state, o.makes, o.name) == ("running", job.makes, job.name) for o in list_jobs()):
-        raise KgexplainError(f"A job is already working on the {job.makes} {job.name!r}.")
+        raise KgexplainError(f"A job is already working on {job.subject}.")
     job.folder.mkdir(exist_ok=True)
+    for source, place in files.items():
+        (copy := job.folder / FILES / place).parent.mkdir(parents=True)
+        shutil.copytree(source, copy) if source.is_dir() else shutil.copyfile(source, copy)
     with (job.folder / "log.txt").open("ab") as log:
-        child = start_command("jobs", "work", job.id, log=log)
+        child = subprocess.Popen(
+            [sys.executable, "-m", "kgexplain", "jobs", "work", job.id],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            env=os.environ | {"KGEXPLAIN_HOME": str(workspace.home()), "OMP_WAIT_POLICY": "PASSIVE"},
+            **_apart(),
+        )
     process = psutil.Process(child.pid)
+    process.nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
     request = {key: getattr(job, key) for key in _REQUEST} | {"pid": child.pid, "born": process.create_time()}
     _write(job.folder / "job.json", request)
     (job.folder / "outcome.json").unlink(missing_ok=True)
+    threading.Thread(target=child.wait, daemon=True).start()  # or it would linger as a zombie
+
+
+def _apart() -> dict[str, Any]:
+    """What spares a job the terminal's Ctrl-C, and on Windows the closing of its window."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+    # Not a session of its own: Linux shares the processor evenly among those, whatever their priority.
+    return {"process_group": 0}
 
 
 def _process(request: dict[str, Any]) -> psutil.Process | None:
     """The job's process if it lives. After a restart, its number may belong to another."""
     with suppress(psutil.Error, KeyError):
         process = psutil.Process(request["pid"])
-        if abs(process.create_time() - request["born"]) < 2 and process.status() != psutil.STATUS_ZOMBIE:
+        if abs(process.create_time() - request["born"]) < 2 and is_alive(process):
             return process
     return None
 
@@ -180,7 +231,7 @@ def _folder(id_: str) -> Path:
 
 
 def _unknown(id_: str) -> NotFoundError:
-    return NotFoundError(f"There is no job {id_!r}. `kgexplain jobs` lists them.")
+    return NotFoundError(f"There is no job {id_!r}.")
 
 
 def _read(file: Path) -> dict[str, Any]:

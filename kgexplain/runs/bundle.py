@@ -6,7 +6,6 @@ A bundle is a ZIP archive whose members have fixed names. No name in an archive 
 import hashlib
 import json
 import shutil
-import uuid
 import zipfile
 import zlib
 from contextlib import ExitStack
@@ -168,8 +167,8 @@ def _adopt(path: Path, info: RunInfo, dataset: Path, undo: ExitStack) -> None:
 
 
 def _try_out(path: Path, info: RunInfo, weights: bytes) -> None:
-    """Load the run under a passing name. Kernels do not check indexes, so those are checked here."""
-    trial = run_store.write_run(replace(info, name=f"importing-{uuid.uuid4().hex[:8]}"), weights)
+    """Load the run under a hidden name. Kernels do not check indexes, so those are checked here."""
+    trial = run_store.write_run(replace(info, name=workspace.draft_in(info.folder.parent).name), weights)
     try:
         run = TrainedRun.load(trial.name)
         users, items = len(run.data.users), len(run.data.items)

@@ -1,20 +1,21 @@
 """Run folders in `checkpoints/`, without loading a model: `run.json` and the weights file it names."""
 
 import hashlib
+import itertools
 import json
 import shutil
-import uuid
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from kgexplain import workspace
-from kgexplain.errors import KgexplainError, NotFoundError
+from kgexplain.data import store
+from kgexplain.errors import Hint, KgexplainError, NotFoundError
+from kgexplain.jobs.queue import list_jobs
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION = "run.json"
 
 
@@ -47,6 +48,10 @@ class RunInfo:
         return f"weights-{self.digest[:16]}.safetensors"
 
     @property
+    def weights(self) -> Path:
+        return self.folder / self.weights_name
+
+    @property
     def split_key(self) -> tuple[str, int | None]:
         """Runs are comparable when this is equal. The click protocol draws its own split from the seed."""
         return self.fingerprint, self.seed if self.config["protocol"] == "ctr" else None
@@ -61,7 +66,7 @@ def run_info(name: str) -> RunInfo:
         info = parse_description(name, (folder / DESCRIPTION).read_bytes())
     except OSError as error:
         raise unreadable(name, f"{DESCRIPTION} is missing") from error
-    if not (folder / info.weights_name).is_file():
+    if not info.weights.is_file():
         raise unreadable(name, "its weights file is missing")
     return info
 
@@ -85,20 +90,21 @@ def parse_description(name: str, text: bytes) -> RunInfo:
 def checked_weights(info: RunInfo) -> Path:
     """The weights file, once its content has matched the description."""
     try:
-        with (weights := info.folder / info.weights_name).open("rb") as file:
+        with info.weights.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise unreadable(info.name, "its weights file is missing") from error
     if digest != info.digest:
         raise unreadable(info.name, "its weights file is cut short or damaged")
-    return weights
+    return info.weights
 
 
 def write_run(info: RunInfo, weights: bytes, overwrite: bool = False) -> RunInfo:
     """Store a run, whole or not at all."""
     info = replace(info, digest=hashlib.sha256(weights).hexdigest())
     target = info.folder
-    draft = target.with_name(f".{uuid.uuid4().hex}.draft")
+    workspace.check_writable("checkpoints")
+    draft = workspace.draft_in(target.parent)
     try:
         for name, content in (
             (info.weights_name, weights),
@@ -106,14 +112,20 @@ def write_run(info: RunInfo, weights: bytes, overwrite: bool = False) -> RunInfo
         ):
             with workspace.whole_file(draft / name) as file:
                 file.write_bytes(content)
-        with FileLock(target.with_name(".lock")):
+        with changing():
             check_free(info.name, overwrite)
+            try:
+                store.dataset_info(info.dataset, info.fingerprint)
+            except NotFoundError:
+                raise KgexplainError(
+                    f"The run {info.name!r} was not saved: its dataset {info.dataset!r} is no longer there."
+                ) from None
             if not target.exists():
-                draft.rename(target)
+                workspace.move(draft, target)
                 return info
             # The old run stays whole until its description is replaced, which is one step.
             for name in info.weights_name, DESCRIPTION:
-                (draft / name).replace(target / name)
+                workspace.move(draft / name, target / name)
             for stale in target.iterdir():
                 if stale.name not in (info.weights_name, DESCRIPTION):
                     stale.unlink()
@@ -124,17 +136,58 @@ def write_run(info: RunInfo, weights: bytes, overwrite: bool = False) -> RunInfo
     return info
 
 
+def changing() -> AbstractContextManager[None]:
+    """Held while a run is named, saved or deleted."""
+    return workspace.lock("checkpoints")
+
+
 def check_free(name: str, overwrite: bool = False) -> None:
+    """Refuse a name that could not be saved. Call it before training."""
     if _folder(name).exists() and not overwrite:
-        raise KgexplainError(f"There is a run {name!r} already. Choose another name, or pass --replace.")
+        raise KgexplainError(
+            f"There is a run {name!r} already. Choose another name.", Hint("replace it", "replace", (True,))
+        )
+    workspace.check_writable("checkpoints")
 
 
-def free_name(stem: str, promised: Iterable[str] = ()) -> str:
-    """`stem`, or else `stem-2`, `stem-3` and so on: the first that is neither a run nor `promised`."""
-    taken = {*run_names(), *promised}
-    return next(
-        name for n in range(1, len(taken) + 2) if (name := f"{stem}-{n}" if n > 1 else stem) not in taken
-    )
+def default_name(of: str, kind: str) -> str:
+    return f"{of[:60]}-{kind}"
+
+
+def free_name(stem: str) -> str:
+    """`stem`, or else `stem-2`, `stem-3` and so on: the first that no run has, and no training is to take."""
+    jobs = [
+        job.name for job in list_jobs() if job.makes == "run" and (job.state == "running" or job.resumable)
+    ]
+    taken = {name.casefold() for name in [*run_names(), *jobs, *_reserved()]}
+    names = (f"{stem}-{n}" if n > 1 else stem for n in itertools.count(1))
+    return next(name for name in names if name.casefold() not in taken)
+
+
+@contextmanager
+def reserving(name: str | None, stem: str, overwrite: bool = False) -> Iterator[str]:
+    """Yield `name`, or without one a free form of `stem`, and keep other trainings from taking it."""
+    with changing():
+        name = free_name(stem) if name is None else name
+        check_free(name, overwrite)
+        if name in _reserved():
+            raise KgexplainError(f"A run {name!r} is being trained. Choose another name.")
+        (note := workspace.draft_in(workspace.folder("checkpoints"), ".name")).write_text(name, "utf-8")
+    try:
+        yield name
+    finally:
+        note.unlink(missing_ok=True)
+
+
+def _reserved() -> Iterator[str]:
+    for note in workspace.live_drafts(workspace.folder("checkpoints"), ".name"):
+        with suppress(FileNotFoundError):
+            yield note.read_text("utf-8")
+
+
+def baselines_folder() -> Path:
+    """Where comparisons keep the baselines' lists, in files that start with the data's fingerprint."""
+    return workspace.folder("checkpoints") / ".baselines"
 
 
 def list_runs() -> list[RunInfo]:
@@ -162,7 +215,8 @@ def delete_run(name: str) -> None:
     folder = _folder(name)
     if not folder.is_dir():
         raise NotFoundError(f"There is no run {name!r}.")
-    shutil.rmtree(folder.rename(folder.with_name(f".{uuid.uuid4().hex}.draft")))
+    with changing():
+        shutil.rmtree(workspace.move(folder, workspace.draft_in(folder.parent)))
 
 
 def unreadable(name: str, why: str) -> KgexplainError:
@@ -170,7 +224,10 @@ def unreadable(name: str, why: str) -> KgexplainError:
 
 
 def _folder(name: str) -> Path:
-    return workspace.folder("checkpoints") / workspace.check_name(name, "run")
+    """A draft's name is for a run that is only tried out, and never listed."""
+    return workspace.folder("checkpoints") / (
+        name if workspace.is_draft(name) else workspace.check_name(name, "run")
+    )
 
 
 def run_names() -> list[str]:

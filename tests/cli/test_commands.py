@@ -115,7 +115,7 @@ def test_a_mistake_exits_2_with_its_cause(run, call, line, message):
 
 
 def test_deleting_asks_first_and_names_what_depends_on_it(run, call):
-    assert "runs trained on it (run)" in call("delete", "small", code=2)
+    assert "the dataset 'small' and the run 'run'" in call("delete", "small", code=2)
     assert [row["name"] for row in call("list", "--json")["runs"]] == ["run"]
     assert call("delete", "small", "--json", answer="y\n") == {"datasets": ["small"], "runs": ["run"]}
     assert not list_datasets() and not list_runs()

@@ -18,8 +18,8 @@ from support import command
 from waiting import gone, until
 
 from kgexplain import Executor, KgexplainError, import_dataset, plan_study, run_study
+from kgexplain.api.deleting import delete_study
 from kgexplain.errors import TrainingError
-from kgexplain.training.studies.store import delete_study
 
 # Ray reads these once, when it is imported. The first keeps it on loopback: see ray_nodes.py.
 os.environ |= {

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from support import command, command_json
@@ -14,9 +15,12 @@ import kgexplain
 from kgexplain import KgexplainError
 from kgexplain.api import background
 from kgexplain.api.worker import work
+from kgexplain.data.importing.reading.sources import TableIn
 from kgexplain.jobs import queue
 from kgexplain.models.histories import Histories
 from kgexplain.runs import store as run_store
+from kgexplain.training.studies.running import register_study
+from kgexplain.training.studies.store import study_names
 
 ENDLESS = {"dim": 8, "epochs": 10**6, "patience": 10**6}
 
@@ -79,9 +83,10 @@ def test_a_job_is_found_cancelled_and_removed_from_another_process():
     assert [(found["id"], found["name"], found["state"]) for found in command_json("jobs")] == [
         (job.id, "small-mkr", "running")
     ]
-    assert background.free_run_name("small-mkr") == "small-mkr-2"
+    assert run_store.free_name("small-mkr") == "small-mkr-2"
     with pytest.raises(KgexplainError, match="already working on the run 'small-mkr'"):
         background.start_training("small", "ease", "small-mkr")
+    assert background.start_training("small", "mkr", settings=ENDLESS).id == job.id  # a double click
     for refused in queue.remove_job, queue.resume_job:
         with pytest.raises(KgexplainError, match="is running"):
             refused(job.id)
@@ -97,18 +102,71 @@ def test_a_job_that_diverges_says_so():
     kill(job)
     work(job.id)
     assert (failed := queue.load_job(job.id)).state == "failed"
-    assert "Lower learning_rate" in failed.message
+    assert "Lower learning_rate" in failed.message and not failed.resumable
 
 
-def test_a_job_killed_just_after_saving_is_done_when_resumed():
-    job = background.start_training("small", "ease", "late")
-    kill(job)
+def test_a_job_speaks_only_of_its_own_run():
+    job = background.start_training("small", "ease", "mine")
+    assert kill(job).resumable
+    kgexplain.train("small", "popular", "mine")
+    assert not queue.load_job(job.id).resumable
+    kgexplain.delete_run("mine")
     work(job.id)
-    created = (run_store.run_info("late").folder / "run.json").stat().st_mtime_ns
-    (job.folder / "outcome.json").unlink()
-    work(job.id)
-    assert queue.load_job(job.id).state == "done"
-    assert (run_store.run_info("late").folder / "run.json").stat().st_mtime_ns == created
+    assert (done := queue.load_job(job.id)).made and done.message.startswith("Saved")
+    for change in (
+        lambda: kgexplain.train("small", "popular", "mine", replace=True),
+        lambda: kgexplain.delete_run("mine"),
+    ):
+        change()
+        assert not (done := queue.load_job(job.id)).made and "deleted or replaced" in done.message
+
+
+def test_an_import_job_has_its_own_copy_of_the_files_until_it_ends(tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "shop.xlsx") as writer:
+        pd.DataFrame({"user": [*"aab"], "item": [*"xyx"]}).to_excel(writer, sheet_name="a#b", index=False)
+    job = background.start_import("shop", {"interactions": TableIn(book, "a#b"), "columns": {"user": "user"}})
+    book.unlink()
+    assert (done := ended(job)).state == "done", done.message
+    assert kgexplain.dataset_info("shop").counts["interactions"] == 3
+    assert not list(job.folder.rglob("*.xlsx"))
+
+
+def test_audits_and_baselines_are_jobs_that_go_with_their_run():
+    infos = [kgexplain.train("small", "kgin", name, {"dim": 8, "epochs": 1}).info for name in "ab"]
+    audit, baselines = background.start_audit(infos[0]), background.start_baselines(infos)
+    assert kill(audit).resumable and kill(baselines).resumable
+    assert background.start_baselines(infos[::-1]).id == baselines.id
+    work(baselines.id)
+    assert len(list(run_store.baselines_folder().iterdir())) == 2
+    assert {job.id for job in kgexplain.delete_run("a").jobs} == {audit.id, baselines.id}
+    kgexplain.delete_run("b")
+    assert (queue.list_jobs(), list(run_store.baselines_folder().iterdir())) == ([], [])
+
+
+def test_a_dataset_goes_with_its_runs_studies_and_running_jobs(small_tables):
+    kgexplain.import_dataset("other", **small_tables, seed=1)
+    for name in "small", "other":
+        kgexplain.train(name, "popular", name)
+        register_study(kgexplain.plan_study(name, models=["ease"], name=name))
+    pid = pid_of(background.start_training("small", "mkr", "long", ENDLESS))
+    said = "the dataset 'small', the run 'small', the study 'small' and the running job on the run 'long'"
+    assert str(kgexplain.delete_dataset("small", dry_run=True)) == said and not gone(pid)
+    assert str(kgexplain.delete_dataset("small")) == said and gone(pid)
+    assert (run_store.run_names(), study_names(), queue.list_jobs()) == (["other"], ["other"], [])
+
+
+def test_a_dataset_deleted_during_training_leaves_no_run():
+    with pytest.raises(KgexplainError, match="not saved: its dataset 'small' is no longer there"):
+        kgexplain.train("small", "popular", "late", on_epoch=lambda _: kgexplain.delete_dataset("small"))
+    assert run_store.survey() == ([], {})
+
+
+def test_trainings_at_once_never_share_a_name(call):
+    with run_store.reserving(None, "small-popular") as first:
+        assert first == "small-popular"
+        assert call("train", "small", "--model", "popular", "--json")["run"] == "small-popular-2"
+        assert "is being trained" in call("train", "small", "--name", first, code=2)
+    assert run_store.free_name("small-popular") == "small-popular"
 
 
 def test_a_job_keeps_to_the_data_that_it_started_on(small, small_tables):
@@ -163,7 +221,7 @@ import itertools, os, signal, sys
 os.environ["NUMBA_THREADING_LAYER"] = "workqueue"  # OpenMP refuses to work after a fork
 import kgexplain
 from kgexplain.cli import main
-from kgexplain.training import run_store
+from kgexplain.runs import store as run_store
 
 def die_at(step):
     events = itertools.count()
@@ -200,9 +258,10 @@ for step in itertools.count():
 
 
 @pytest.mark.parametrize("name", ["new", "earlier"])
-def test_train_killed_at_any_step_of_saving_leaves_only_whole_runs(name):
+def test_train_killed_at_any_step_of_saving_leaves_only_whole_runs(name, workspace):
     kgexplain.train("small", "ease", "earlier")
     done = subprocess.run([sys.executable, "-c", KILL_AT_EVERY_STEP, name], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert int(done.stdout.rpartition("kills: ")[2]) >= 8
     assert run_store.run_info(name).model == "popular"
+    assert not list(workspace.rglob("*.draft*"))

@@ -128,7 +128,7 @@ def test_a_killed_study_is_readable_throughout_and_resumes(ran):
 
 def test_a_running_study_admits_no_second_writer():
     def meddle(*_):
-        for action in run, store.delete_study:
+        for action in run, kgexplain.delete_study:
             with pytest.raises(KgexplainError, match="is running"):
                 action("small-mkr-dim")
 
@@ -216,7 +216,7 @@ def test_a_damaged_study_is_refused_by_name_and_the_others_load():
     with pytest.raises(KgexplainError, match="'cut' cannot be read"):
         load_study("cut")
     assert [result.study.name for result in store.list_studies()] == ["small-mkr-dim"]
-    store.delete_study("cut")
+    kgexplain.delete_study("cut")
     assert store.study_names() == ["small-mkr-dim"]
 
 

@@ -2,10 +2,10 @@
 
 import hashlib
 import io
-import sys
 import zipfile
 
 import pandas as pd
+from driving import CHECKOUT
 from samples import serving, write_shop
 
 import kgexplain
@@ -41,7 +41,7 @@ def test_two_exports_lead_to_an_explanation(start_dashboard, demo_copy, tmp_path
     direct = kgexplain.import_dataset("direct", interactions=orders, items=products)
     assert kgexplain.dataset_info("orders").fingerprint == direct.fingerprint
     assert "Where every row went" in view.text and "left out:" in view.text
-    assert not list((demo_copy / "datasets").glob(".import-upload-*"))
+    assert not list(demo_copy.rglob(orders.name))
     view.click("Train and explain")
     view.until("What the score is made of")
     assert view.query["run"] == "orders-kgin-grounded"
@@ -92,6 +92,7 @@ def test_a_dataset_is_browsed_and_deleted_only_after_its_runs_are_named(start_da
     assert kgexplain.list_datasets()
     view.click("Yes, delete it")
     assert "There is no dataset yet" in view.text and not kgexplain.list_datasets()
+    assert not kgexplain.list_runs()
 
 
 def test_a_public_dataset_is_fetched_or_the_failure_is_explained(start_dashboard, demo_copy, tmp_path):
@@ -100,12 +101,11 @@ def test_a_public_dataset_is_fetched_or_the_failure_is_explained(start_dashboard
     with serving(site) as address:
         files = {f"{address}/rows.csv": hashlib.sha256(content).hexdigest()}
         script = f"""from dataclasses import replace
-from kgexplain import cli
 from kgexplain.data.sources.fetch import SOURCES
 tables = lambda folder: dict(interactions=folder / "rows.csv")
-SOURCES["lastfm"] = replace(SOURCES["lastfm"], files={files}, tables=tables)
-cli.main()"""
-        dashboard = start_dashboard(command=[sys.executable, "-c", script], env={"no_proxy": "127.0.0.1"})
+SOURCES["lastfm"] = replace(SOURCES["lastfm"], files={files}, tables=tables)"""
+        (tmp_path / "sitecustomize.py").write_text(script)  # for the job's process too
+        dashboard = start_dashboard(env={"no_proxy": "127.0.0.1", "PYTHONPATH": f"{tmp_path}:{CHECKOUT}"})
         view = dashboard.open("data")
         view.tab("Public datasets")
         assert "HetRec" in view.text and "Terms:" in view.text

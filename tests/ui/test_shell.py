@@ -81,7 +81,7 @@ def test_the_first_start_builds_the_demo_once_for_all_sessions(start_dashboard):
     views = [dashboard.open(path, wait=False) for path in ("trust", "explain", "")]
     views[0].page.get_by_role("progressbar").wait_for()
     assert "model-written" in views[0].text
-    trust, explain, home = (view.wait() for view in views)
+    trust, explain, home = (view.until("intents matter", "ranks 1") for view in views)
     assert {run.name for run in kgexplain.list_runs()} == {"demo-kgin-grounded", "demo-kgin", "demo-mkr"}
     assert "The intents matter." in trust.text
     assert explain.query["run"] == "demo-kgin-grounded"

@@ -87,6 +87,13 @@ class StudyResult:
         scored = [pair for pair in self.finished if pair[0].point.is_plain and pair[1].validation is not None]
         return max(scored, key=lambda pair: pair[1].validation or 0)[0] if scored else None
 
+    def best_to_keep(self) -> Trial:
+        if self.best is None:
+            raise KgexplainError(
+                f"The study {self.study.name!r} has no finished trial on the whole data to keep."
+            )
+        return self.best
+
     def summary(self, metric: str | None = None) -> pd.DataFrame:
         """A row per combination: the mean over seeds with its 95% interval, and the same for the change.
 

@@ -68,13 +68,6 @@ def save_study(result: StudyResult) -> None:
         raise KgexplainError(f"Could not write {path}: {first_line(error)}.") from error
 
 
-def delete_study(name: str) -> None:
-    if not study_path(name).exists():
-        load_study(name)  # says which there are
-    with only_writer(name):
-        study_path(name).unlink(missing_ok=True)
-
-
 @contextmanager
 def only_writer(name: str) -> Iterator[None]:
     """Keep a second writer out. The system frees the lock when its process dies."""

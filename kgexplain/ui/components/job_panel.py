@@ -4,14 +4,16 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from kgexplain import workspace
 from kgexplain.jobs import queue
 from kgexplain.jobs.queue import Job
 from kgexplain.ui.components.text import md
-from kgexplain.ui.runtime import frame
+from kgexplain.ui.runtime import frame, hints
 
-_REDRAW_SECONDS = 1.0
+_REDRAW_SECONDS = 0.7
 _LOOKS = {
     "done": (st.success, ":material/check_circle:"),
+    "gone": (st.info, ":material/history:"),
     "failed": (st.error, ":material/error:"),
     "cancelled": (st.info, ":material/pause_circle:"),
     "interrupted": (st.warning, ":material/warning:"),
@@ -37,14 +39,14 @@ def status(job: Job) -> None:
             st.progress(job.fraction, md(job.message))
             button(job, "Cancel", queue.cancel_job)
             return
-        show, icon = _LOOKS[job.state]
-        show(md(job.message), icon=icon)
+        show, icon = _LOOKS["gone" if job.state == "done" and not job.made else job.state]
+        show(md(hints.for_page(job.error)), icon=icon)
         if job.resumable:
             button(job, "Resume", queue.resume_job)
 
 
 def button(job: Job, label: str, action: Callable[[str], object]) -> None:
     """A button that acts on the job, unless the dashboard is read-only."""
-    if not frame.read_only() and st.button(label, key=f"job.{job.id}.{label}"):
+    if not workspace.read_only() and st.button(label, key=f"job.{job.id}.{label}"):
         action(job.id)
         st.rerun()

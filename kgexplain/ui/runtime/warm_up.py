@@ -9,8 +9,6 @@ import threading
 from importlib import import_module
 from types import ModuleType
 
-from streamlit import delta_generator
-
 DATA, MODELS, GRAPHS = "kgexplain.ui.runtime.cache", "kgexplain.ui.pages.explain.page", "pyvis.network"
 
 # Idle threads of these libraries would spin on the cores that the browser needs.
@@ -39,8 +37,6 @@ def page_module(path: str) -> ModuleType:
 
 
 def _load() -> None:
-    # Or its first element would look up the file of every loaded module, to see whether this is a REPL.
-    delta_generator._use_warning_has_been_displayed = True
     added = {key: value for key, value in _NO_SPINNING.items() if key not in os.environ}
     os.environ.update(added)
     gc.disable()  # imports make a million objects that never become garbage

@@ -1,8 +1,5 @@
 """Find an item or a value in the facts, and see what it is joined to."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import pandas as pd
 import streamlit as st
 
@@ -12,7 +9,6 @@ from kgexplain.ui.components import graph, pickers, widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.pages.data.statistics import require_facts
 from kgexplain.ui.runtime import cache, frame
-from kgexplain.ui.runtime.ahead import Step
 from kgexplain.viz.neighbourhood import neighbourhood_network
 
 _MATCHES, _DRAWN, _LISTED = 50, 12, 1000
@@ -47,11 +43,6 @@ def render(info: DatasetInfo) -> None:
             widgets.table(_neighbourhood(info, entity, _LISTED), columns)
             if facts[entity] > _LISTED:
                 st.caption(f"The first {_LISTED:,} are listed.")
-
-
-def ahead(info: DatasetInfo) -> Iterator[Step]:
-    yield partial(_search, info, "")
-    yield from (partial(_neighbourhood, info, entity, _DRAWN) for entity in _search(info, "")["entity"][:1])
 
 
 @cache.derived(entries=128)

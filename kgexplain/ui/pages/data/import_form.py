@@ -4,18 +4,16 @@ import re
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from kgexplain import workspace
-from kgexplain.data.importing.options import Progress
-from kgexplain.data.importing.pipeline import AmbiguousError, ImportReport, import_dataset
+from kgexplain.api import background
 from kgexplain.errors import KgexplainError
 from kgexplain.ui.components import widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.pages.data import mapping, stored, wording, work
 from kgexplain.ui.pages.data.mapping import Plan
 from kgexplain.ui.pages.data.uploads import Uploads
+from kgexplain.ui.runtime import internals
 
 _UPLOADS, _ROUND, _REFUSED, _ANSWERS = "data.uploads", "data.round", "data.refused", "data.answers"
 _ENCODINGS = {
@@ -69,14 +67,12 @@ def _receive(uploads: Uploads, key: str) -> None:
     """Move the files to disk and empty the uploader, which would hold them in memory until the tab closes."""
     st.session_state.update({_ROUND: st.session_state[_ROUND] + 1, _REFUSED: [], _ANSWERS: {}})
     work.forget_failure()
-    context = get_script_run_ctx()
     for file in st.session_state[key]:
         try:
             uploads.add(file.name, file.getvalue())
         except KgexplainError as error:
             st.session_state[_REFUSED].append(str(error))
-        if context and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
-            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
+        internals.release_upload(file.file_id)
 
 
 def _what_to_bring() -> None:
@@ -157,28 +153,22 @@ def _submit(uploads: Uploads, plan: Plan, name: str, options: dict[str, Any], ou
     if st.button(label, type="primary", icon=":material/upload:", disabled=bool(plan.problems)) or answered:
         arguments: dict[str, Any] = {**plan.sources, "columns": plan.columns, **options}
         arguments |= {key: value for key, value in st.session_state[_ANSWERS].items() if not options.get(key)}
-
-        def importer(progress: Progress) -> ImportReport:
-            report = import_dataset(name, progress=progress, **arguments)
-            uploads.clear()
-            return report
-
         st.session_state[_REFUSED] = []
-        work.start(name, work.UPLOAD, importer)
+        work.follow(background.start_import(name, arguments), work.UPLOAD, uploads.clear)
 
 
 def _ask_about_failure() -> bool:
     """Say why the last import stopped. Returns True when a question of its has just been answered."""
     if (error := work.failure(work.UPLOAD)) is None:
         return False
-    message = md(wording.for_page(error))
-    if not isinstance(error, AmbiguousError) or error.option not in wording.ANSWERS:
+    message = md(wording.for_page(error.message))
+    if not (option := next((hint.option for hint in error.hints if hint.option in wording.ANSWERS), None)):
         st.error(f"**Nothing was imported.** {message}", icon=":material/error:")
         return False
     st.warning(f"**One question before the import.** {message}", icon=":material/help:")
     with st.container(horizontal=True):
-        for value, label in wording.ANSWERS[error.option].items():
+        for value, label in wording.ANSWERS[option].items():
             if st.button(label):
-                st.session_state[_ANSWERS][error.option] = value
+                st.session_state[_ANSWERS][option] = value
                 return True
     return False

@@ -1,10 +1,9 @@
 """The public datasets, each with its credit, its terms and a button."""
 
-from functools import partial
-
 import streamlit as st
 
-from kgexplain.data.sources.fetch import SOURCES, fetch
+from kgexplain.api import background
+from kgexplain.data.sources.fetch import SOURCES
 from kgexplain.ui.components.text import md
 from kgexplain.ui.pages.data import stored, work
 
@@ -24,4 +23,4 @@ def render() -> None:
             with st.container(height="stretch", vertical_alignment="bottom"):
                 verb = "Replace" if stored.warn_of_replacing(name) else "Download"
                 if st.button(f"{verb} {md(name)}", icon=":material/download:"):
-                    work.start(name, work.PUBLIC, partial(fetch, name, None))
+                    work.follow(background.start_fetching(name), work.PUBLIC)

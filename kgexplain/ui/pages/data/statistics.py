@@ -1,8 +1,5 @@
 """How a dataset's interactions and facts are spread."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import pandas as pd
 import streamlit as st
 
@@ -12,7 +9,6 @@ from kgexplain.errors import UnsupportedError
 from kgexplain.ui.components import widgets
 from kgexplain.ui.components.text import count
 from kgexplain.ui.runtime import cache
-from kgexplain.ui.runtime.ahead import Step
 from kgexplain.viz import dataset_bars
 
 _RELATION_BARS = 12
@@ -57,11 +53,6 @@ def facts(info: DatasetInfo) -> None:
             headings = {"triples": "Facts", "heads": "Things described", "tails": "Different values"}
             numbers = {k: st.column_config.NumberColumn(v, format="localized") for k, v in headings.items()}
             widgets.table(relations, {"name": "Relation"} | numbers)
-
-
-def ahead(info: DatasetInfo) -> Iterator[Step]:
-    yield from (partial(_distribution, info, of) for of in _DEGREES)
-    yield from (partial(view, info) for view in (_coverage, _relations))
 
 
 def require_facts(info: DatasetInfo) -> None:

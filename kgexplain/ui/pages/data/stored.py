@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from kgexplain.api import deleting
 from kgexplain.data import store
-from kgexplain.runs import store as run_store
 from kgexplain.ui.components import confirm
 from kgexplain.ui.components.text import count, md
-from kgexplain.ui.runtime import cache, url
+from kgexplain.ui.runtime import cache
 
 
 def warn_of_replacing(name: str) -> bool:
@@ -23,15 +23,7 @@ def warn_of_replacing(name: str) -> bool:
 
 
 def delete_button(name: str) -> None:
-    def delete() -> None:
-        if url.get("dataset") == name or url.get("run") in run_store.runs_of(name):
-            url.put(**dict.fromkeys(url.KEYS))
-        store.delete_dataset(name)
-
-    runs = [f"- {md(info.name)}" for info in cache.runs() if info.dataset == name]
-    effect = "These runs were trained on it, and will no longer open:" if runs else "No run depends on it."
-    question = "\n".join([f"Delete the dataset **{md(name)}**, with all its versions? {effect}", "", *runs])
-    confirm.delete_button(question, delete, f"data.delete.{name}")
+    confirm.delete_button(deleting.delete_dataset, name)
 
 
 def list_broken() -> None:

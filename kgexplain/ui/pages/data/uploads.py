@@ -88,10 +88,9 @@ class Uploads:
 
     def _folder(self) -> Path:
         if self._temporary is None:
-            # Beside an import's own scratch folders, so that what a killed server leaves is swept with them.
             (datasets := workspace.folder("datasets")).mkdir(parents=True, exist_ok=True)
             self._temporary = tempfile.TemporaryDirectory(
-                prefix=".import-upload-", dir=datasets, ignore_cleanup_errors=True
+                prefix=workspace.draft_in(datasets).name, dir=datasets, ignore_cleanup_errors=True
             )
         (folder := Path(self._temporary.name) / "the upload").mkdir(parents=True, exist_ok=True)
         return folder

@@ -1,61 +1,54 @@
-"""An import in a thread of its own, so that a click or a visit to another page does not interrupt it."""
+"""The import that a visitor is waiting for. It is a job, so it goes on if they leave."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 
 import streamlit as st
 
-from kgexplain.data.importing.options import Progress
-from kgexplain.data.report import ImportReport
 from kgexplain.errors import KgexplainError
+from kgexplain.jobs import queue
+from kgexplain.jobs.queue import Job
+from kgexplain.ui.components import job_panel
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import url
 
 TAB, BROWSE, UPLOAD, PUBLIC = "data.tab", "Datasets", "Import your files", "Public datasets"
 VIEW, REPORT = "data.view", "Import report"
 _WORK, _FAILURE, _IMPORTED = "data.work", "data.failure", "data.imported"
-_REDRAW_SECONDS = 0.4
-
-Importer = Callable[[Progress], ImportReport]
 
 
-class _Work:
-    def __init__(self, name: str, tab: str, importer: Importer) -> None:
-        self.name, self.tab, self.progress = name, tab, (0.0, "Starting")
-        self.outcome: Future[ImportReport] = Future()
-        threading.Thread(target=self._run, args=(importer,), daemon=True).start()
-
-    def _run(self, importer: Importer) -> None:
-        try:
-            self.outcome.set_result(importer(lambda *progress: setattr(self, "progress", progress)))
-        except Exception as error:  # raised again on the page
-            self.outcome.set_exception(error)
-
-
-def start(name: str, tab: str, importer: Importer) -> None:
-    """Import the dataset `name`. Success opens its report, and failure returns to `tab`."""
+def follow(job: Job, tab: str, on_success: Callable[[], None] | None = None) -> None:
+    """Show an import's progress in place of the tabs. Success opens its report; failure returns to `tab`."""
     forget_failure()
-    if _WORK not in st.session_state:
-        st.session_state[_WORK] = _Work(name, tab, importer)
+    st.session_state[_WORK] = job.id, tab, on_success
     st.rerun()
 
 
 def in_progress() -> bool:
     """Draw the running import, if there is one. Call it before the tabs, as it chooses the one to open."""
-    if (work := st.session_state.get(_WORK)) is None:
+    jobs = {job.id: job for job in queue.list_jobs() if job.kind in ("import", "fetch")}
+    running = next((id_ for id_, job in jobs.items() if job.state == "running"), None)  # as after a reload
+    id_, tab, on_success = st.session_state.pop(_WORK, (running, None, None))
+    if (job := jobs.get(id_)) is None:
         return False
-    if not work.outcome.done():
-        _progress(work)
+    if job.state == "running":
+        st.session_state[_WORK] = id_, tab, on_success
+        with st.container(border=True):
+            st.markdown(f"Importing **{md(job.name)}**")
+            job_panel.watch(job, job_panel.status)
+            st.caption("You can use the other pages or close the tab meanwhile.")
         return True
-    del st.session_state[_WORK]
-    try:
-        work.outcome.result()
-    except KgexplainError as error:
-        st.session_state.update({TAB: work.tab, _FAILURE: (work.tab, error)})
+    if job.state == "done":
+        st.session_state.update({TAB: BROWSE, VIEW: REPORT, _IMPORTED: job.name})
+        url.put(dataset=job.name, run=None, user=None, item=None)
+        if on_success:
+            on_success()
+    elif job.state == "cancelled":
+        st.session_state[TAB] = tab or BROWSE
+        queue.remove_job(job.id)
+    elif tab:
+        st.session_state.update({TAB: tab, _FAILURE: (tab, job.error)})
     else:
-        st.session_state.update({TAB: BROWSE, VIEW: REPORT, _IMPORTED: work.name})
-        url.put(dataset=work.name, run=None, user=None, item=None)
+        job_panel.status(job)
     return False
 
 
@@ -71,14 +64,3 @@ def forget_failure() -> None:
 
 def just_imported(name: str) -> bool:
     return st.session_state.get(_IMPORTED) == name
-
-
-@st.fragment(run_every=_REDRAW_SECONDS)
-def _progress(work: _Work) -> None:
-    if work.outcome.done():
-        st.rerun()
-    fraction, message = work.progress
-    with st.container(border=True):
-        st.markdown(f"Importing **{md(work.name)}**")
-        st.progress(min(fraction, 1.0), md(message))
-        st.caption("You can use the other pages meanwhile.")

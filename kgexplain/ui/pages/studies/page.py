@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from kgexplain.api import background
-from kgexplain.errors import KgexplainError
+from kgexplain.api import background, deleting
 from kgexplain.jobs import queue
 from kgexplain.jobs.queue import Job
+from kgexplain.runs import store as run_store
 from kgexplain.training.studies import store
 from kgexplain.training.studies.results import StudyResult
 from kgexplain.ui.components import confirm, job_panel, widgets
@@ -54,8 +54,7 @@ def _results() -> None:
         st.session_state[_CHOSEN] = [*running, *names][0]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Study", names, key=_CHOSEN, width=420)
-        question = f"Delete the study **{md(name)}** and its trials? Runs kept from it stay."
-        confirm.delete_button(question, lambda: _delete(name), "studies.delete")
+        confirm.delete_button(deleting.delete_study, name)
 
     if name in running:
         job = next(job for job in all_jobs if (job.kind, job.name, job.state) == ("study", name, "running"))
@@ -63,7 +62,11 @@ def _results() -> None:
         return
     result = store.load_study(name)
     _study(result, next((job for job in all_jobs if (job.kind, job.name) == ("study", name)), None))
-    _best(result, next((job for job in all_jobs if job.arguments.get("study") == name), None))
+    best = name, result.best and result.best.key  # a run kept before the study grew may not be its best
+    _best(
+        result,
+        next((j for j in all_jobs if (j.arguments.get("study"), j.arguments.get("trial")) == best), None),
+    )
 
 
 def _study(result: StudyResult, job: Job | None) -> None:
@@ -123,25 +126,11 @@ def _best(result: StudyResult, job: Job | None) -> None:
         if frame.read_only() or (job and job.state == "running"):
             return
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            suggested = background.free_run_name(f"{result.study.name[:70]}-best")
+            suggested = run_store.free_name(run_store.default_name(result.study.name, "best"))
             name = st.text_input("Run name", placeholder=suggested, key="studies.keep", width=420).strip()
             keep = st.button("Keep it as a run")
-            if job and job.state == "done" and st.button(f"Explain {md(job.name)}", type="primary"):
+            if job and job.made and st.button(f"Explain {md(job.name)}", type="primary"):
                 navigation.jump("explain", run=job.name)
         if keep:
-            background.start_keeping(result.study.name, name or suggested)
+            background.start_keeping(result.study.name, name or None)
             st.rerun()
-
-
-def _delete(name: str) -> None:
-    """The study, and the jobs that would otherwise seem to belong to a later study of that name."""
-    own = [
-        job
-        for job in queue.list_jobs()
-        if name in (job.kind == "study" and job.name, job.arguments.get("study"))
-    ]
-    if any(job.state == "running" for job in own):
-        raise KgexplainError(f"A job is working on the study {name!r}. Cancel it first.")
-    store.delete_study(name)
-    for job in own:
-        queue.remove_job(job.id)

@@ -6,6 +6,7 @@ from kgexplain.api import background
 from kgexplain.jobs import queue
 from kgexplain.jobs.queue import Job
 from kgexplain.models import MODELS
+from kgexplain.runs import store as run_store
 from kgexplain.ui.components import job_panel, selection, settings_form
 from kgexplain.ui.components.text import md
 from kgexplain.ui.pages.train import saved_runs
@@ -39,7 +40,7 @@ def _form() -> None:
     st.caption(md(MODELS[model].summary))
     with st.form("train.form", border=False, enter_to_submit=False):
         first, second = st.columns(2)
-        suggested = background.free_run_name(f"{dataset[:60]}-{model}")
+        suggested = run_store.free_name(run_store.default_name(dataset, model))
         name = first.text_input("Run name", placeholder=suggested, key="train.name").strip()
         seed = second.number_input(
             "Seed", 0, step=1, key="train.seed", help="The same seed gives the same run."
@@ -73,7 +74,7 @@ def _job(job: Job) -> None:
     job_panel.status(job)
     saved_runs.curves(job.curve, job.arguments["config"], "train.curves")
     with st.container(horizontal=True):
-        if job.state == "done" and st.button("Explain this run", type="primary"):
+        if job.made and st.button("Explain this run", type="primary"):
             navigation.jump("explain", run=job.name)
         if job.state != "running":
             job_panel.button(job, "Remove from this list", queue.remove_job)

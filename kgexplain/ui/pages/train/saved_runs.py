@@ -9,10 +9,10 @@ import pandas as pd
 import streamlit as st
 
 from kgexplain import workspace
+from kgexplain.api import deleting
 from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.protocols import PROTOCOLS
 from kgexplain.runs import bundle
-from kgexplain.runs import store as run_store
 from kgexplain.runs.store import RunInfo
 from kgexplain.ui.components import confirm, widgets
 from kgexplain.ui.components.settings_form import settings_of
@@ -34,7 +34,7 @@ def render() -> None:
         for name, why in cache.broken_runs().items():
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.warning(md(why), icon=":material/warning:")
-                _delete_button(name)
+                confirm.delete_button(deleting.delete_run, name)
         if not frame.read_only():
             with st.expander("Upload a run from another machine"), frame.guarded():
                 _upload()
@@ -85,18 +85,8 @@ def _details(info: RunInfo) -> None:
     with st.container(horizontal=True):
         if st.button("Explain this run", type="primary"):
             navigation.jump("explain", dataset=info.dataset, run=info.name)
-        _delete_button(info.name)
+        confirm.delete_button(deleting.delete_run, info.name)
     curves(info.history, info.config, "train.saved_curves")
-
-
-def _delete_button(name: str) -> None:
-    def delete() -> None:
-        run_store.delete_run(name)
-        if url.get("run") == name:
-            url.put(run=None)
-
-    question = f"Delete the run **{md(name)}**? Links to its explanations stop working. Its dataset stays."
-    confirm.delete_button(question, delete, f"train.delete.{name}")
 
 
 def _upload() -> None:
@@ -106,15 +96,17 @@ def _upload() -> None:
     name = st.text_input("Save as", placeholder="The name that it has", key="train.bundle_name").strip()
     if not st.button("Add the run", disabled=file is None) or file is None:
         return
+    workspace.check_writable("checkpoints")
+    checkpoints = workspace.folder("checkpoints")
     try:
-        workspace.home().mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".upload-", dir=workspace.home()) as folder:
+        with tempfile.TemporaryDirectory(
+            prefix=workspace.draft_in(checkpoints).name, dir=checkpoints
+        ) as folder:
             path = Path(folder) / f"upload{bundle.SUFFIX}"
             path.write_bytes(file.getbuffer())
             st.session_state[_CHOSEN] = bundle.import_run(path, name or None).name
     except OSError as error:
         raise KgexplainError(f"Could not store the upload: {error.strerror}.") from error
-    except KgexplainError as error:  # the visitor knows the file by its own name, and has no flags to pass
-        message = str(error).replace(str(path), file.name).replace(", or pass --replace", "")
-        raise KgexplainError(message) from error
+    except KgexplainError as error:  # the visitor knows the file by its own name
+        raise KgexplainError(error.message.replace(str(path), file.name), *error.hints) from error
     st.rerun()

@@ -1,22 +1,21 @@
 """The Trust page: each audit finding's verdict, beside the evidence for one of them."""
 
-import threading
 from collections.abc import Callable
 from functools import partial
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from kgexplain.api import background
 from kgexplain.api.run import Run
 from kgexplain.audit import Audit
 from kgexplain.audit.finding import SMALLEST_GAIN
-from kgexplain.errors import UnsupportedError
-from kgexplain.ui.components import selection, widgets
+from kgexplain.jobs import queue
+from kgexplain.ui.components import job_panel, selection, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import frame
 from kgexplain.viz import audit as charts
 
-_ONE_AUDIT = threading.Lock()  # an audit takes every core
 _DOTS = "A dot is the mean, and its line the 95% interval."
 _GAINS = (
     f"{_DOTS} It is measured on held-out rows. Blue is a clear gain: wholly right of zero, and at least "
@@ -108,19 +107,13 @@ def _offer_retraining(run: Run) -> None:
         return
     st.caption(
         f"These checks train the model again up to 13 times; one training took {run.info.seconds:,.1f} s. "
-        "Leaving the page stops them. The result is stored with the run."
+        "They go on if you leave the page, and the result is stored with the run."
     )
-    if not st.button("Run the full audit", type="primary"):
-        return
-    if not _ONE_AUDIT.acquire(blocking=False):
-        raise UnsupportedError("Another audit is running on this server. Try again when it has finished.")
-    try:
-        bar = st.progress(0.0)
-        run.audit(progress=lambda fraction, message: _advance(bar, fraction, message))
-    finally:
-        _ONE_AUDIT.release()
-    st.rerun()
-
-
-def _advance(bar: st.delta_generator.DeltaGenerator, fraction: float, message: str) -> None:
-    bar.progress(min(fraction, 1.0), md(message))
+    job = queue.latest("audit", run.name)
+    if job and job.arguments["digest"] == run.info.digest and job.state != "done":
+        job_panel.watch(job, job_panel.status)
+        if job.state == "running" or job.resumable:
+            return
+    if st.button("Run the full audit", type="primary"):
+        background.start_audit(run.info)
+        st.rerun()

@@ -1,0 +1,13 @@
+"""An error's ways out, worded for a page."""
+
+from kgexplain.errors import KgexplainError
+
+# A hint's option -> what to do about it here. A hint that no page can act on is left out.
+_WAYS = {
+    "replace": "delete it first",
+}
+
+
+def for_page(error: KgexplainError) -> str:
+    """Plain text, which still has to pass `md`."""
+    return error.worded(lambda hint: f"To {hint.purpose}, {way}." if (way := _WAYS.get(hint.option)) else "")
