@@ -1,7 +1,7 @@
 """The commands that bring data in and describe it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -27,17 +27,37 @@ def import_(
     triples: Annotated[str | None, _table("Facts as head, relation, tail.")] = None,
     entities: Annotated[str | None, _table("Entity names.")] = None,
     links: Annotated[str | None, _table("Which entity each item is.")] = None,
+    users: Annotated[str | None, _table("Attributes of users, for segments and filters.")] = None,
+    append: Annotated[
+        bool, Option("--append", help="Add the tables to the dataset; rows that overlap count once.")
+    ] = False,
     column: Annotated[
         list[str] | None,
         Option(metavar="[TABLE.]ROLE=COLUMN", help="Map a column by name or number, as in user=buyer."),
     ] = None,
     min_rating: Annotated[float | None, Option(help="Keep rows rated at least this.")] = None,
-    min_user_count: Annotated[int, Option(help="Keep users with at least this many items.")] = 1,
-    min_item_count: Annotated[int, Option(help="Keep items with at least this many users.")] = 1,
-    split: Annotated[
-        str | None, Option(help="random, time or leave-last-out. Default: the given split, else random.")
+    dislike_below: Annotated[
+        float | None, Option(help="Lower ratings are dislikes. Default: the middle of the scale.")
     ] = None,
-    seed: Annotated[int, Option(help="Of the split.")] = 0,
+    event_weight: Annotated[
+        list[str] | None,
+        Option(metavar="TYPE=WEIGHT", help="As in view=0.1. A purchase has 1, and 0 leaves a type out."),
+    ] = None,
+    repeats: Annotated[
+        Literal["yes", "no"] | None,
+        Option(help="Recommend items that a user has. Default: if people come back to them."),
+    ] = None,
+    min_user_count: Annotated[int | None, Option(help="Keep users with at least this many items.")] = None,
+    min_item_count: Annotated[int | None, Option(help="Keep items with at least this many users.")] = None,
+    split: Annotated[
+        str | None,
+        Option(
+            help="cutoff, latest, time, leave-last-out or random. "
+            "Default: the given split; else cutoff or latest with times, and random without."
+        ),
+    ] = None,
+    cutoff: Annotated[str | None, Option(metavar="DATE", help="Hold out the rows from this date on.")] = None,
+    seed: Annotated[int | None, Option(help="Of the split. Default: 0.")] = None,
     numeric_tails: Annotated[
         str | None, Option(help="What bare numbers as tails are: items, values, or values of RELATION,...")
     ] = None,
@@ -61,11 +81,17 @@ def import_(
             items=items,
             entities=entities,
             links=links,
+            users=users,
+            append=append,
             columns=_column_choices(column or []),
             min_rating=min_rating,
+            dislike_below=dislike_below,
+            event_weights=_event_weights(event_weight or []),
+            repeats=None if repeats is None else repeats == "yes",
             min_user_count=min_user_count,
             min_item_count=min_item_count,
             split=split,
+            cutoff=cutoff,
             seed=seed,
             numeric_tails=numeric_tails,
             date_order=date_order,
@@ -118,6 +144,17 @@ def _column_choices(flags: list[str]) -> dict[str, str]:
             raise KgexplainError(f"--column takes ROLE=COLUMN, as in user=buyer, not {flag!r}.")
         choices[role.strip()] = column
     return choices
+
+
+def _event_weights(flags: list[str]) -> dict[str, float]:
+    weights: dict[str, float] = {}
+    for flag in flags:
+        name, _, weight = flag.rpartition("=")
+        try:
+            weights[name] = float(weight)
+        except ValueError:
+            raise KgexplainError(f"--event-weight takes TYPE=WEIGHT, as in view=0.1, not {flag!r}.") from None
+    return weights
 
 
 def _summary(report: "ImportReport") -> dict[str, object]:

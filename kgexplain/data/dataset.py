@@ -41,7 +41,7 @@ class Dataset:
     notes: dict[str, Any] = field(default_factory=dict)  # "about", "credit", "terms", "planted"
     rating: np.ndarray | None = None  # [events] float64, NaN where unrated; None without a rating scale
     quantity: np.ndarray | None = None  # [events] float64, NaN where unknown
-    kind: np.ndarray | None = None  # [events] int16: the event's type, as an index into `kinds`
+    kind: np.ndarray | None = None  # [events] int16: the event's type, an index into `kinds`, or -1
     kinds: tuple[str, ...] = ()
     repeats: bool = False  # whether an item that the user has may be recommended again
     attributes: pd.DataFrame = field(default_factory=pd.DataFrame)  # text, by user index; no model reads it

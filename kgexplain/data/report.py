@@ -53,6 +53,20 @@ class ItemColumn:
     facts: int = 0
 
 
+@dataclass
+class EventType:
+    """How much the rows of one type count: 1 is a purchase, 0 nothing, and below 0 a dislike."""
+
+    name: str
+    rows: int
+    weight: float
+    undoes: bool  # whether it takes a purchase back
+
+    def __str__(self) -> str:
+        effect = "each undoes a purchase" if self.undoes else f"weight {self.weight:g}"
+        return f"{self.name}: {self.rows:,} rows, {effect}"
+
+
 @dataclass(frozen=True)
 class Sample:
     """An item beside some of its facts, to check the links by eye."""
@@ -70,6 +84,13 @@ class ImportReport:
     counts: dict[str, int] = field(default_factory=dict)
     splits: dict[str, int] = field(default_factory=dict)
     split_method: str = ""
+    split_reason: str = ""
+    events: int = 0  # those that count; `counts["interactions"]` is their distinct pairs
+    repeats: bool = False
+    event_types: list[EventType] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)  # how ratings, returns and repeats were understood
+    attributes: dict[str, int] = field(default_factory=dict)  # attribute -> users who have it
+    options: dict[str, Any] = field(default_factory=dict)  # those that were set, which an append carries over
     files: list[FileRead] = field(default_factory=list)
     not_read: list[str] = field(default_factory=list)  # the folder's other files
     tallies: list[Tally] = field(default_factory=list)
@@ -93,8 +114,11 @@ class ImportReport:
             "set_aside": SetAside,
             "item_columns": ItemColumn,
             "samples": Sample,
+            "event_types": EventType,
         }
-        lists: dict[str, Any] = {key: [kind(**row) for row in stored[key]] for key, kind in records.items()}
+        lists: dict[str, Any] = {
+            key: [kind(**row) for row in stored.get(key, [])] for key, kind in records.items()
+        }
         return cls(**stored | lists)
 
     def __str__(self) -> str:
@@ -107,6 +131,9 @@ class ImportReport:
                 for t in self.tallies
             ],
             "Set aside": [str(rows) for rows in self.set_aside],
+            "Events": self.findings,
+            "Event types": [str(kind) for kind in self.event_types],
+            "User attributes": [f"{name}: {users:,} users" for name, users in self.attributes.items()],
             "Item columns": [
                 f"{c.column}: {c.facts:,} facts, {c.treatment}"
                 if c.used
@@ -124,7 +151,11 @@ class ImportReport:
             "Warnings": self.warnings,
         }
         lines = [f"{self.name}: {spell_counts(self.counts)}"]
+        if self.events > self.counts.get("interactions", 0):
+            lines.append(f"The interactions are the distinct pairs of {self.events:,} events.")
         lines.append(f"Split ({self.split_method}): {spell_counts(self.splits)}")
+        if self.split_reason:
+            lines.append(f"  {self.split_reason}")
         for title, rows in sections.items():
             if rows:
                 lines += ["", title, *(f"  {row}" for row in rows)]
@@ -138,7 +169,7 @@ def spell_counts(counts: dict[str, int]) -> str:
 def _describe_file(file: FileRead) -> str:
     roles = ", ".join(role if role == name else f"{role} = {name}" for role, name in file.columns.items())
     unused = f"; not used: {', '.join(file.unused)}" if file.unused else ""
-    return f"{file.file} as {file.table} ({file.format}): {roles}{unused}"
+    return f"{file.file} as {file.table} ({file.format}): {roles or f'{file.rows:,} rows'}{unused}"
 
 
 def _some(examples: list[Any], total: int) -> str:

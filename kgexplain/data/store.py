@@ -40,6 +40,7 @@ class DatasetInfo:
     notes: dict[str, Any]
     created: str  # ISO 8601, UTC
     report: ImportReport
+    format: int = schema.FORMAT
 
 
 def dataset_info(name: str, fingerprint: str | None = None) -> DatasetInfo:
@@ -54,6 +55,7 @@ def dataset_info(name: str, fingerprint: str | None = None) -> DatasetInfo:
 def load_dataset(name: str, fingerprint: str | None = None) -> "Dataset":
     """The name's current version, or the version with this fingerprint, as arrays."""
     import numpy as np
+    import pandas as pd
 
     from kgexplain.data.dataset import Dataset
     from kgexplain.data.vocab import Vocab
@@ -71,19 +73,33 @@ def load_dataset(name: str, fingerprint: str | None = None) -> "Dataset":
         def vocab(kind: str, table: str) -> Vocab:
             return Vocab(kind, array(table, "id"), array(table, "name"))
 
-        dated = scalar(con, "SELECT count(timestamp) FROM interaction_idx")
+        def optional(cell: str, unknown: str = "'nan'::DOUBLE") -> np.ndarray | None:
+            known = scalar(con, f"SELECT count({cell}) FROM {events}")
+            return array(events, f"coalesce({cell}, {unknown})") if known else None
+
+        events, users = "event_idx WHERE weight <> 0", Vocab("user", array("users", "id"))
+        repeats, lowest, highest = con.execute("FROM traits").fetchall()[0]
+        rating = f"CASE WHEN rating BETWEEN {lowest} AND {highest} THEN rating END"
+        cells = con.execute("FROM attribute_idx").df()
+        attributes = cells.pivot(index="user", columns="attribute", values="value")
         return Dataset(
             name=name,
             fingerprint=info.fingerprint,
-            users=Vocab("user", array("users", "id")),
+            users=users,
             items=vocab("item", "items"),
             entities=vocab("entity", "entities"),
             relations=vocab("relation", "relations"),
-            user=array("interaction_idx", "user"),
-            item=array("interaction_idx", "item"),
-            split=array("interaction_idx", "split"),
-            timestamp=array("interaction_idx", "coalesce(timestamp, 'nan'::DOUBLE)") if dated else None,
-            weight=array("interaction_idx", "1::FLOAT"),
+            user=array(events, "user"),
+            item=array(events, "item"),
+            split=array(events, "split"),
+            timestamp=optional("timestamp"),
+            weight=array(events, "weight"),
+            rating=None if highest is None else optional(rating),
+            quantity=optional("quantity"),
+            kind=optional("kind", "-1::SMALLINT"),
+            kinds=tuple(column(con, "SELECT id FROM event_types")),
+            repeats=repeats,
+            attributes=attributes.reindex(pd.RangeIndex(len(users))).rename_axis(columns=None),
             triples=matrix("triple_idx"),
             links=matrix("link_idx"),
             notes=info.notes,
@@ -130,7 +146,8 @@ def adopt_dataset_file(path: Path | str, name: str) -> DatasetInfo:
     path = Path(path)
     info = _read_info(path, workspace.check_name(name, "dataset"))
     with open_file(path, name) as con:
-        if not schema.is_consistent(con) or schema.fingerprint(con, info.notes) != info.fingerprint:
+        whole = schema.is_consistent(con, info.format)
+        if not whole or schema.fingerprint(con, info.notes, info.format) != info.fingerprint:
             raise _unreadable(name, path, "its tables were changed after it was written")
     current = _current(name, versions) if (versions := _versions().get(name)) else info.fingerprint
     if versions and not _pointer(name).exists():
@@ -149,7 +166,15 @@ def publish(path: Path, name: str, fingerprint: str) -> None:
 
 @contextmanager
 def open_file(path: Path, name: str) -> Iterator[Connection]:
-    """A read-only connection to a dataset file. Damage met while reading is reported under `name`."""
+    """A read-only connection to a dataset file, with the tables of the current format."""
+    with _attached(path, name) as con:
+        schema.migrate(con, scalar(con, "SELECT value::INTEGER FROM meta WHERE key = 'format'"))
+        yield con
+
+
+@contextmanager
+def _attached(path: Path, name: str) -> Iterator[Connection]:
+    """Damage met while reading is reported under `name`."""
     try:
         with connect() as con:
             con.execute(f"ATTACH {literal(path)} AS dataset (TYPE duckdb, READ_ONLY)")
@@ -160,7 +185,7 @@ def open_file(path: Path, name: str) -> Iterator[Connection]:
 
 
 def _read_info(path: Path, name: str) -> DatasetInfo:
-    with open_file(path, name) as con:
+    with _attached(path, name) as con:
         size = "SELECT block_size * total_blocks FROM pragma_database_size() WHERE database_name = 'dataset'"
         if path.stat().st_size < _HEADER_BYTES + scalar(con, size):
             raise _unreadable(name, path, "it is cut short")
@@ -173,14 +198,14 @@ def _read_info(path: Path, name: str) -> DatasetInfo:
                 f"The dataset {name!r} has format {version}, and this kgexplain reads up to format "
                 f"{schema.FORMAT}. Upgrade kgexplain to open it."
             )
-        if not re.fullmatch("[0-9a-f]{16}", stored["fingerprint"]):
+        if version < 1 or not re.fullmatch("[0-9a-f]{16}", stored["fingerprint"]):
             raise ValueError("not a fingerprint")
         report = replace(ImportReport.from_dict(json.loads(stored["report"])), name=name)
         notes, created = json.loads(stored["notes"]), stored["created"]
     except (KeyError, TypeError, ValueError) as error:
         raise _unreadable(name, path, "its description is damaged") from error
     return DatasetInfo(
-        name, stored["fingerprint"], path, report.counts, report.splits, notes, created, report
+        name, stored["fingerprint"], path, report.counts, report.splits, notes, created, report, version
     )
 
 

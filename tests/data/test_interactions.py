@@ -19,6 +19,7 @@ def per_user(shop):
 
 
 def test_the_random_split_is_per_user_seeded_and_blind_to_row_order(imported, purchases):
+    purchases = purchases.drop(columns="timestamp")
     shop = imported(interactions=purchases)
     sizes = per_user(shop)
     assert (sizes[:, 0] >= 1).all()
@@ -51,7 +52,7 @@ def test_a_given_split_is_kept_and_a_leaked_pair_stays_in_the_earliest(imported)
     assert shop.report.overlaps == [{"user": "a", "item": "x", "kept_in": "train", "also_in": "test"}]
     assert "user a, item x: kept in train" in str(shop.report)
     tally = shop.report.tallies[0]
-    assert (tally.rows, tally.kept, tally.merged, tally.set_aside) == (6, 3, 2, 1)
+    assert (tally.rows, tally.kept, tally.merged, tally.set_aside) == (6, 5, 0, 1)
 
 
 def test_a_split_without_held_out_rows_is_kept_unless_another_is_asked_for(imported, purchases):

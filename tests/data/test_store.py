@@ -85,7 +85,7 @@ def test_unreadable_files_are_refused_by_name_and_the_others_load(sample):
     beside("cut").write_bytes(sample.path.read_bytes()[:-100])
     sample.path.with_name("junk.duckdb").write_text("user,item\n")
     edited(sample.path, beside("foreign"), "DROP TABLE meta")
-    edited(sample.path, beside("newer"), "UPDATE meta SET value = '2' WHERE key = 'format'")
+    edited(sample.path, beside("newer"), "UPDATE meta SET value = '99' WHERE key = 'format'")
     assert [info.name for info in store.list_datasets()] == ["sample"]
     broken = store.survey()[1]
     assert list(broken) == ["cut", "foreign", "junk", "newer"]

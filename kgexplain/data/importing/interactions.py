@@ -1,154 +1,186 @@
-"""From interaction rows to distinct pairs: the rating threshold, minimum counts and the split."""
+"""From interaction rows to the log of events: overlaps, thresholds, weights, repeats and the split."""
 
+from kgexplain.data.importing.catalogue import store_vocabularies
+from kgexplain.data.importing.events import settle_types, undo_purchases
+from kgexplain.data.importing.ratings import settle_ratings
+from kgexplain.data.importing.splitting import CLOCK_FROM, DAY, asked_method, split_events
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.report import EXAMPLES
-from kgexplain.data.schema import SPLIT_NAME
-from kgexplain.data.sql import id_order, scalar
-from kgexplain.errors import KgexplainError
+from kgexplain.data.schema import KEPT_INPUT, RETURN, SPLIT_NAME, TABLES
+from kgexplain.data.sql import scalar
+from kgexplain.errors import Hint, KgexplainError
 
-_PRIME = 2**31 - 1
-_HELD_OUT = 0.1  # the share of a user's rows for validation, and again for test
+# Repeats are recommended where this share of events, and this many, are a return to an item on a later day.
+_REPEAT_SHARE, _FEWEST_REPEATS = 0.1, 3
 
 
-def filter_interactions(stage: Stage) -> None:
-    """Set aside what the options exclude, and settle how the rest is split."""
-    options = stage.options
-    method = stage.report.split_method = _split_method(stage)
+def store_events(stage: Stage) -> None:
+    """Fill `users`, `items` (as yet without names), `event_types`, `event_idx` and `traits`."""
+    con, report = stage.con, stage.report
+    method = asked_method(stage)
+    con.execute("INSERT INTO traits (repeats) VALUES (false)")
     if method == "given":
         stage.set_aside("in_interactions", "split IS NULL", "the split is not train, valid or test")
-    elif method != "random":
+    elif method in ("time", "leave-last-out"):
         stage.set_aside("in_interactions", "timestamp IS NULL", "no readable time to split by")
-    if options.min_rating is not None:
-        if not stage.has("interactions", "rating"):
-            raise KgexplainError(
-                "A rating threshold needs a rating column, and the interactions have none. "
-                "Name it with --column rating=COLUMN."
-            )
-        stage.set_aside("in_interactions", "rating IS NULL", "no readable rating")
-        threshold = float(options.min_rating)
-        stage.set_aside("in_interactions", f"rating < {threshold!r}::DOUBLE", f"rated below {threshold:g}")
-    elif dislikes := stage.count("in_interactions WHERE rating <= 0"):
-        stage.report.warnings.append(
-            f"{dislikes:,} rows have a rating of zero or less and count as positives. "
-            "If they are dislikes, set a rating threshold (--min-rating)."
-        )
-    while _drop_rare(stage, "user", "item", options.min_user_count) + _drop_rare(
-        stage, "item", "user", options.min_item_count
-    ):
-        pass  # dropping an item can leave a user short, and the reverse
-    _require_training_rows(stage)
-
-
-def store_interactions(stage: Stage) -> None:
-    """Fill `users`, `items` (as yet without names) and `interaction_idx`."""
-    con, report = stage.con, stage.report
-    for role in ("user", "item"):
-        con.execute(f"""
-            INSERT INTO {role}s (idx, id) SELECT row_number() OVER (ORDER BY {id_order("id")}) - 1 AS idx, id
-            FROM (SELECT DISTINCT {role} AS id FROM in_interactions) ORDER BY idx""")
-    con.execute("""
-        CREATE TEMP TABLE indexed AS SELECT u.idx AS user, i.idx AS item, split, rating, timestamp
-        FROM in_interactions x JOIN users u ON u.id = x.user JOIN items i ON i.id = x.item;
-        DROP TABLE in_interactions;
-        CREATE TEMP TABLE pairs AS
-        SELECT user, item, min(split) AS split, max(split) AS last_split, max(rating) AS rating,
-            min(timestamp) AS timestamp
-        FROM indexed GROUP BY user, item;
-        DROP TABLE indexed""")
+    weight = _weigh(stage, method)
+    _filter(stage, weight)
+    _require_training_rows(stage, f"{weight} > 0" + " AND split = 0" * (method == "given"))
+    store_vocabularies(stage)
+    con.execute(f"""
+        CREATE TEMP TABLE log AS SELECT u.idx AS user, i.idx AS item, split, rating, timestamp,
+            ({weight})::FLOAT AS weight, quantity, t.idx::SMALLINT AS kind, status AS undone
+        FROM in_interactions x JOIN users u ON u.id = x.user JOIN items i ON i.id = x.item
+        LEFT JOIN event_types t ON t.id = x.event;
+        DROP TABLE in_interactions""")
+    report.events = stage.count("log WHERE weight <> 0")
+    report.counts["interactions"] = stage.count("(SELECT DISTINCT user, item FROM log WHERE weight <> 0)")
+    _settle_repeats(stage)
     stage.progress(0.7, "Splitting")
-    if report.split_method == "given":
-        _report_overlaps(stage)
-    rows = "pairs" if report.split_method == "given" else _split_pairs(stage)
-    ordered = f"SELECT user, item, split, rating, timestamp FROM {rows} ORDER BY user, item"
-    stage.kept["interactions"] = scalar(con, f"INSERT INTO interaction_idx {ordered}")
-    con.execute("DROP TABLE pairs")
-    sizes = con.execute(f"SELECT {SPLIT_NAME.format('split')}, count(*) FROM interaction_idx GROUP BY split")
-    report.splits = {"train": 0, "valid": 0, "test": 0} | dict(sizes.fetchall())
+    # Columns that no file has are left out of the sort. Where times do not say, a dislike comes last.
+    roles = {"timestamp": "timestamp NULLS FIRST", "item": "item, split, weight DESC", "rating": "rating"}
+    roles |= {"quantity": "quantity, undone", "event": "kind, undone", "status": "undone"}
+    order = ", ".join(columns for role, columns in roles.items() if stage.has("interactions", role))
+    rows = f"SELECT {', '.join(TABLES['event_idx'])} FROM {split_events(stage, method)}"
+    stage.kept["interactions"] = scalar(con, f"INSERT INTO event_idx {rows} ORDER BY user, {order}")
+    con.execute("DROP TABLE log")
+    _report_splits(stage)
 
 
-def _split_method(stage: Stage) -> str:
-    given = stage.has("interactions", "split")
-    method = stage.options.split or ("given" if given else "random")
-    needed = {"given": "split", "random": "user"}.get(method, "timestamp")
-    if not stage.has("interactions", needed):
-        raise KgexplainError(
-            f"The {method} split needs a {needed} column, and the interactions have none. "
-            f"Name it with --column {needed}=COLUMN, or choose the random split."
-        )
-    if given and method != "given":
-        stage.report.warnings.append(f"The data's own split was replaced by a {method} one, as asked.")
-    return method
-
-
-def _drop_rare(stage: Stage, role: str, other: str, least: int) -> int:
-    if least <= 1:
-        return 0
-    rare = f"SELECT {role} FROM in_interactions GROUP BY {role} HAVING count(DISTINCT {other}) < {int(least)}"
-    return stage.set_aside(
-        "in_interactions", f"{role} IN ({rare})", f"the {role} has fewer than {least} {other}s"
+def _weigh(stage: Stage, method: str | None) -> str:
+    """Settle what the rows mean, and return SQL for a row's weight."""
+    by_type = settle_types(stage)
+    _merge_overlaps(stage, method)
+    is_dislike = settle_ratings(stage)
+    undo_purchases(stage)
+    return (
+        f"(CASE WHEN status IS NOT NULL OR {by_type} = 0 THEN 0 WHEN {is_dislike} THEN -1 ELSE {by_type} END)"
     )
 
 
-def _require_training_rows(stage: Stage) -> None:
-    given = stage.report.split_method == "given"
-    if stage.count("in_interactions WHERE split = 0" if given else "in_interactions"):
+def _merge_overlaps(stage: Stage, method: str | None) -> None:
+    """An event that stands in several files counts once, as the newest of them has it.
+
+    Equal rows within one file are several events: a pair stays as often as the fullest file has it.
+    """
+    files = [file for file in stage.report.files if file.table == "interactions"]
+    part = "split" if method == "given" else "NULL"
+    shared = f"(SELECT 1 FROM in_interactions GROUP BY {part}::TINYINT HAVING min(file) < max(file))"
+    if len(files) == 1 or not stage.count(shared):
+        return
+    typed = all("event" in file.columns for file in files)
+    key = f"user, item, timestamp, {part}::TINYINT, status IS DISTINCT FROM {RETURN}" + ", event" * typed
+    newest_first = f"{stage.is_carried}, file DESC"
+    merged = scalar(
+        stage.con,
+        f"""DELETE FROM in_interactions WHERE rowid IN (
+            SELECT row FROM (
+                SELECT *, rowid AS row, row_number() OVER (PARTITION BY file, {key} ORDER BY line) AS nth
+                FROM in_interactions)
+            QUALIFY row_number() OVER (PARTITION BY {key}, nth ORDER BY {newest_first}) > 1)""",
+    )
+    if merged:
+        stage.report.findings.append(f"{merged:,} rows stand in several files or versions, and count once.")
+        tally = "SELECT event, count(*) FROM in_interactions GROUP BY event"
+        rows = dict(stage.con.execute(tally).fetchall())
+        for kind in stage.report.event_types:
+            kind.rows = rows.get(kind.name, 0)
+
+
+def _filter(stage: Stage, weight: str) -> None:
+    """Set aside what the rating threshold and the minimum counts exclude."""
+    options = stage.options
+    for name in ("min_rating", "dislike_below"):
+        if getattr(options, name) is not None and not stage.has("interactions", "rating"):
+            raise KgexplainError(
+                "A rating threshold needs a rating column, and the interactions have none.",
+                Hint("name the rating column", "columns"),
+            )
+    if options.min_rating is not None:
+        threshold = float(options.min_rating)
+        _drop(stage, "rating IS NULL", "no readable rating")
+        _drop(stage, f"rating < {threshold!r}::DOUBLE", f"rated below {threshold:g}")
+    while _drop_rare(stage, "user", "item", options.min_user_count, weight) + _drop_rare(
+        stage, "item", "user", options.min_item_count, weight
+    ):
+        pass  # dropping an item can leave a user short, and the reverse
+
+
+def _drop_rare(stage: Stage, role: str, other: str, least: int, weight: str) -> int:
+    if least <= 1:
+        return 0
+    few = f"count(DISTINCT {other}) FILTER ({weight} <> 0) < {int(least)}"
+    rare = f"{role} IN (SELECT {role} FROM in_interactions GROUP BY {role} HAVING {few})"
+    columns = ", ".join(KEPT_INPUT["rare_events"])
+    stage.con.execute(f"INSERT INTO rare_events SELECT {columns} FROM in_interactions WHERE {rare}")
+    return _drop(stage, rare, f"the {role} has fewer than {least} {other}s")
+
+
+def _drop(stage: Stage, condition: str, reason: str) -> int:
+    stage.con.execute(f"INSERT INTO filtered SELECT DISTINCT item FROM in_interactions WHERE {condition}")
+    return stage.set_aside("in_interactions", condition, reason)
+
+
+def _require_training_rows(stage: Stage, condition: str) -> None:
+    if stage.count(f"in_interactions WHERE {condition}"):
         return
     causes = "".join(
         f" {rows.file}: {rows.count:,} set aside from line {rows.lines[0]} on, {rows.reason}."
         for rows in stage.rows_set_aside()
         if rows.table == "interactions"
     )
+    weights = [f"{kind}." for kind in stage.report.event_types]
     files = ", ".join(file.file for file in stage.report.files if file.table == "interactions")
-    raise KgexplainError(f"No rows of {files} are left to train on.{causes}")
-
-
-def _report_overlaps(stage: Stage) -> None:
-    overlaps = (
-        "pairs p JOIN users u ON u.idx = p.user JOIN items i ON i.idx = p.item WHERE split < last_split"
-    )
-    stage.con.execute(f"""
-        INSERT INTO split_overlaps
-        SELECT u.id AS user, i.id AS item, {SPLIT_NAME.format("split")} AS kept_in,
-            {SPLIT_NAME.format("last_split")} AS also_in
-        FROM {overlaps} ORDER BY p.user, p.item""")
-    stage.report.overlap_count = stage.count("split_overlaps")
-    stage.report.overlaps = (
-        stage.con.sql(f"FROM split_overlaps LIMIT {EXAMPLES}").to_arrow_table().to_pylist()
+    raise KgexplainError(
+        " ".join([f"No rows of {files} are left to train on.{causes}", *stage.report.findings, *weights])
     )
 
 
-def _split_pairs(stage: Stage) -> str:
-    """SQL for the pairs with each user's latest or randomly drawn rows held out, and one always left.
-
-    Chance comes from hashes of the seed and the ids, so the order of the input does not matter.
-    """
-    method = stage.report.split_method
-
-    def draw(salt: str) -> str:
-        # The digest modulo `_PRIME - 1`, by halves, since 128-bit division is slow.
-        digest, modulus = f"md5_number('{int(stage.options.seed)}:{salt}:' || id)", _PRIME - 1
-        high, low = (
-            f"(({half})::UBIGINT % {modulus})::BIGINT"
-            for half in (f"{digest} >> 64", f"{digest} & {2**64 - 1}::UHUGEINT")
+def _settle_repeats(stage: Stage) -> None:
+    report, again, share = stage.report, 0, 0.0
+    extra = report.events - report.counts["interactions"]
+    if extra:
+        # Only the strongest events tell: looking at a fridge twice is no sign of wanting a second.
+        day = f"if(timestamp < {CLOCK_FROM}, timestamp, floor(timestamp / {DAY}))"
+        visits, pairs = scalar(
+            stage.con,
+            f"""SELECT (coalesce(sum(days), 0), count(*)) FROM (
+                SELECT count(DISTINCT {day}) AS days
+                FROM log WHERE timestamp IS NOT NULL AND weight = (SELECT max(weight) FROM log)
+                GROUP BY user, item, kind)""",
         )
-        return f"(({high} * {2**64 % modulus} + {low}) % {modulus} + 1)"
+        again, share = visits - pairs, (visits - pairs) / max(visits, 1)
+    if stage.options.repeats is not None:
+        report.repeats, why = stage.options.repeats, "as asked"
+    else:
+        report.repeats = share >= _REPEAT_SHARE and again >= _FEWEST_REPEATS
+        why = (
+            f"since {'' if report.repeats else 'only '}{share:.0%} of events return to an item on a later day"
+        )
+        if not extra:
+            why = "since no user has an item twice"
+        elif not stage.has("interactions", "timestamp"):
+            why = f"since without times the {extra:,} rows that repeat a pair may be copies"
+    stage.con.execute(f"UPDATE traits SET repeats = {report.repeats}")
+    report.findings.append(
+        f"Items that a user has are {'' if report.repeats else 'not '}recommended again, {why}."
+    )
 
-    def share(salt: str) -> str:
-        # Rounded up or down by chance, so that users with few rows are held out in proportion too.
-        return "1" if method == "leave-last-out" else f"floor(n * {_HELD_OUT} + {draw(salt)} / {_PRIME})"
 
-    order = f"{'' if method == 'random' else 'timestamp DESC, '}u.draw * i.draw % {_PRIME}, item"
-    # One sort and the row's number in it; a window for each user takes twice as long.
-    stage.con.execute(f"""
-        CREATE TEMP TABLE quotas AS
-        SELECT idx, {draw("user")} AS draw, (sum(n) OVER (ORDER BY idx) - n)::BIGINT AS start,
-            least({share("test")}, n - 1)::INTEGER AS tests,
-            least(tests + {share("valid")}, n - 1)::INTEGER AS held_out
-        FROM users JOIN (SELECT user AS idx, count(*) AS n FROM pairs GROUP BY user) USING (idx);
-        CREATE TEMP TABLE item_draws AS SELECT idx, {draw("item")} AS draw FROM items;
-        CREATE OR REPLACE TEMP TABLE pairs AS SELECT user, item, rating, timestamp
-        FROM pairs JOIN quotas u ON u.idx = user JOIN item_draws i ON i.idx = item ORDER BY user, {order}""")
-    return """(
-        SELECT pairs.*,
-            (pairs.rowid < start + tests)::TINYINT + (pairs.rowid < start + held_out)::TINYINT AS split
-        FROM pairs JOIN quotas ON idx = user)"""
+def _report_splits(stage: Stage) -> None:
+    """Count events where repeats are recommended. Else a pair counts once, in its earliest split."""
+    con, report = stage.con, stage.report
+    merges = not report.repeats and report.events > report.counts["interactions"]
+    rows = "interaction_idx" if merges else "event_idx WHERE weight <> 0"
+    sizes = con.execute(f"SELECT {SPLIT_NAME.format('split')}, count(*) FROM {rows} GROUP BY split")
+    report.splits = {"train": 0, "valid": 0, "test": 0} | dict(sizes.fetchall())
+    if not (merges and report.split_method == "given"):
+        return
+    con.execute(f"""
+        INSERT INTO split_overlaps
+        SELECT u.id AS user, i.id AS item, {SPLIT_NAME.format("earliest")}, {SPLIT_NAME.format("latest")}
+        FROM (SELECT user, item, min(split) AS earliest, max(split) AS latest FROM event_idx WHERE weight <> 0
+            GROUP BY user, item HAVING earliest < latest) p
+        JOIN users u ON u.idx = p.user JOIN items i ON i.idx = p.item ORDER BY p.user, p.item""")
+    report.overlap_count = stage.count("split_overlaps")
+    report.overlaps = con.sql(f"FROM split_overlaps LIMIT {EXAMPLES}").to_arrow_table().to_pylist()

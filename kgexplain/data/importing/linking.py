@@ -16,18 +16,18 @@ def link_items(stage: Stage) -> None:
     _settle_numeric_tails(stage)
     con.execute(f"CREATE TEMP TABLE nodes AS FROM {_NODES}")
     if stage.has("links"):
-        _require_match(stage, "the links' items", "in_links", "item")
-        _require_match(stage, "the graph's entities", "nodes", "id", through_links=True)
+        require_match(stage, "the links' items", "in_links", "item")
+        require_match(stage, "the graph's entities", "nodes", "id", through_links=True)
         # A graph may describe items that nobody has used; they stay named entities.
         con.execute("CREATE TEMP TABLE all_links AS SELECT item, entity FROM in_links")
         stage.set_aside("in_links", "item NOT IN (SELECT id FROM items)", "the item has no interactions")
         stage.set_aside("in_links", "entity NOT IN (FROM nodes)", "the entity is in no triple")
     else:
-        _require_match(stage, "the graph's entities", "nodes", "id")
+        require_match(stage, "the graph's entities", "nodes", "id")
         con.execute("""
             CREATE TEMP TABLE all_links AS SELECT id AS item, id AS entity FROM nodes;
             INSERT INTO in_links (item, entity) SELECT id, id FROM items SEMI JOIN nodes USING (id)""")
-    _require_match(stage, "the item table's ids", "in_items", "item")
+    require_match(stage, "the item table's ids", "in_items", "item")
     stage.kept["links"] = stage.count("(SELECT DISTINCT item, entity FROM in_links)")
     _add_item_facts(stage)
 
@@ -70,25 +70,27 @@ def _ask_about_numeric_tails(stage: Stage) -> None:
         )
 
 
-def _require_match(stage: Stage, what: str, table: str, key: str, *, through_links: bool = False) -> None:
+def require_match(
+    stage: Stage, what: str, table: str, key: str, *, role: str = "item", through_links: bool = False
+) -> None:
     """Stop if almost no item is found in `table`, unless it is a short table that matches well itself."""
     theirs = f"SELECT DISTINCT {key} AS id FROM {table}"
-    ours = "SELECT DISTINCT entity AS id FROM in_links" if through_links else "SELECT id FROM items"
+    ours = "SELECT DISTINCT entity AS id FROM in_links" if through_links else f"FROM logged_{role}s"
     sizes = stage.count(f"({ours})"), stage.count(f"({theirs})")
     matched = stage.count(f"({ours} INTERSECT {theirs})")
-    if stage.options.allow_unlinked or not all(sizes):
+    if stage.options.allow_unlinked or stage.first_carried is not None or not all(sizes):
         return
     if matched >= _LEAST_MATCHED * sizes[0] or matched > sizes[1] / 2:
         return
     if table == "nodes":  # heads come first in a message: they are where items usually stand
         theirs = "SELECT DISTINCT head AS id FROM in_triples"
     spellings = [stage.examples(f"FROM ({ids}) ORDER BY {id_order('id')}") for ids in (ours, theirs)]
-    subject = "linked entities" if through_links else "items in the interactions"
+    subject = "linked entities" if through_links else f"{role}s in the interactions"
+    joined = ", or give a links table (item, entity) that joins them" * (role == "item")
     raise AmbiguousError(
         f"Only {matched:,} of the {sizes[0]:,} {subject} are among {what}. The {subject} look like "
         f"{spellings[0]}; {what} look like "
-        f"{spellings[1]}. Spell them alike, or give a links "
-        "table (item, entity) that joins them. To import the data as it is, use --allow-unlinked.",
+        f"{spellings[1]}. Spell them alike{joined}. To import the data as it is, use --allow-unlinked.",
         "allow_unlinked",
         (True,),
     )

@@ -7,7 +7,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from kgexplain.data.importing.events import read_status
 from kgexplain.data.importing.options import AmbiguousError
+from kgexplain.data.importing.ratings import read_rating
 from kgexplain.data.importing.reading.header import Choices, Header, find_column, read_header
 from kgexplain.data.importing.reading.names import KINDS, roles_of
 from kgexplain.data.importing.reading.sources import Opener, Source, reading
@@ -19,6 +21,7 @@ from kgexplain.data.sql import literal, scalar
 from kgexplain.errors import KgexplainError
 
 _MOST_RAGGED = 0.2  # a larger share means that the file was not understood, rather than that rows are bad
+_TRAILING = ("status", "quantity")  # often empty, so a row may end before them
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def load_inputs(stage: Stage, opener: Opener, inputs: list[Input], share: float)
         progress(0)
         with reading(table.label):
             if given.columns is None:
-                hints = _item_column(stage) | loose
+                hints = _id_columns(stage) | stage.column_hints.get(given.kind, {}) | loose
                 header = read_header(table, given.kind, strict.get(given.kind, {}), hints)
             else:
                 header = read_header(table, given.kind, given.columns)
@@ -82,9 +85,9 @@ def column_choices(columns: Mapping[str, Any]) -> tuple[dict[str, dict[str, Any]
     return strict, loose
 
 
-def _item_column(stage: Stage) -> dict[str, Any]:
-    name = next((file.columns.get("item", "") for file in stage.report.files), "")
-    return {"item": name} if name and not name.startswith("column ") else {}
+def _id_columns(stage: Stage) -> dict[str, Any]:
+    first = next((file.columns for file in stage.report.files), {})
+    return {role: name for role, name in first.items() if role in ("user", "item") and name[:7] != "column "}
 
 
 def _load(
@@ -92,7 +95,7 @@ def _load(
 ) -> None:
     file, kind = len(stage.report.files), given.kind
     others = [position for position in range(len(header.names)) if position not in header.roles.values()]
-    as_facts = others if kind == "items" and given.facts else []
+    as_facts = others if kind in ("items", "users") and given.facts else []
     raw = f"raw_{file}"
     rows = _copy_cells(stage, raw, file, table, header, [*header.roles.values(), *as_facts], progress)
     columns = header.columns | ({} if given.split is None else {"split": "the file's name"})
@@ -111,7 +114,8 @@ def _load(
     selected = ", ".join(f"{value} AS {role}" for role, value in values.items())
     stage.con.execute(f"INSERT INTO in_{kind} BY NAME SELECT file, line, {selected} FROM {raw}")
     if as_facts:
-        stage.sheets.append(Sheet(f"c{header.roles['item']}", [cells(position) for position in as_facts]))
+        sheets, key = (stage.sheets, "item") if kind == "items" else (stage.user_sheets, "user")
+        sheets.append(Sheet(f"c{header.roles[key]}", [cells(position) for position in as_facts]))
     else:
         stage.con.execute(f"DROP TABLE {raw}")
 
@@ -166,7 +170,11 @@ def _set_bad_rows_aside(stage: Stage, raw: str, kind: str, table: Table, header:
     required = {role: f"c{header.roles[role]}" for role in KINDS[kind][0] if role != "name"}
     stage.set_aside(raw, f"line < {header.line}", "stands above the header")
     # An item's row may end early. Elsewhere a missing cell may have shifted the others.
-    needed = header.roles["item"] if kind == "items" else max(header.roles.values())
+    needed = (
+        header.roles["item"]
+        if kind == "items"
+        else max(n for role, n in header.roles.items() if role not in _TRAILING)
+    )
     too_long = "is not a JSON object" if table.format == "JSON Lines" else "has more cells than the header"
     ragged = stage.set_aside(raw, "overflows", too_long)
     ragged += stage.set_aside(raw, f"cells <= {needed}", "has too few cells")
@@ -197,10 +205,15 @@ def _set_bad_rows_aside(stage: Stage, raw: str, kind: str, table: Table, header:
 
 def _read_role(stage: Stage, role: str, cells: Cells) -> str:
     """SQL for a column's values. A rating or time that cannot be read is unknown, and the row stays."""
-    readers = {"rating": cells.number, "timestamp": cells.seconds, "split": cells.split}
+    if role == "status":
+        return read_status(cells)
+    if role == "event":
+        return f"lower({cells.cell})"
+    readers = {"timestamp": cells.seconds, "split": cells.split, "quantity": cells.number}
+    readers["rating"] = lambda: read_rating(cells)
     if role not in readers:
         return cells.cell
-    if role == "split" and stage.options.split not in (None, "given"):
+    if role == "split" and (stage.options.split not in (None, "given") or stage.options.cutoff is not None):
         return "NULL"
     value = readers[role]()
     if first := cells.first(f"{value} IS NULL"):

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from kgexplain import workspace
 from kgexplain.data import store
-from kgexplain.data.importing.interactions import filter_interactions, store_interactions
+from kgexplain.data.importing import appending
+from kgexplain.data.importing.attributes import store_attributes
+from kgexplain.data.importing.interactions import store_events
 from kgexplain.data.importing.item_facts import collect_facts
 from kgexplain.data.importing.layouts import recognise
 from kgexplain.data.importing.linking import link_items
@@ -36,12 +39,18 @@ def import_dataset(
     items: Source | None = None,
     entities: Source | None = None,
     links: Source | None = None,
+    users: Source | None = None,
+    append: bool = False,
     columns: Mapping[str, Any] | None = None,
     min_rating: float | None = None,
-    min_user_count: int = 1,
-    min_item_count: int = 1,
+    dislike_below: float | None = None,
+    event_weights: Mapping[str, float] | None = None,
+    repeats: bool | None = None,
+    min_user_count: int | None = None,
+    min_item_count: int | None = None,
     split: str | None = None,
-    seed: int = 0,
+    cutoff: str | float | date | None = None,
+    seed: int | None = None,
     numeric_tails: str | Sequence[str] | None = None,
     date_order: str | None = None,
     decimal: str | None = None,
@@ -54,13 +63,20 @@ def import_dataset(
 
     Args:
         folder: A folder, zip archive, workbook or DuckDB file in a known layout.
-        interactions, triples, items, entities, links: Each a path, a pandas frame or a `TableIn`.
+        interactions, triples, items, entities, links, users: Each a path, a pandas frame or a `TableIn`.
             One given beside `folder` replaces the folder's table of that kind.
+        append: Add the tables to the current version, whose options hold unless they are given again.
         columns: Role -> column name or number from 1, as in `{"user": "buyer", "items.item": "sku"}` or
             `{"items": {"item": "sku"}}`. An empty choice leaves an optional role out.
-        min_rating: Keep rows rated at least this. By default every row is a positive.
+        min_rating: Keep rows rated at least this, each as a like.
+        dislike_below: Lower ratings are dislikes. By default the middle of the scale that the data shows.
+        event_weights: Event type -> weight, as in `{"view": 0.1}`. A purchase has 1, 0 leaves a type out,
+            and below 0 is a dislike.
+        repeats: Whether items that a user has are recommended again. By default, if people come back to them.
         min_user_count, min_item_count: Drop users and items with fewer distinct pairs, until none is left.
-        split: "random", "time" or "leave-last-out". By default a given split is kept, else "random".
+        split: "cutoff", "latest", "time", "leave-last-out" or "random". By default a given split is kept;
+            else "cutoff" or "latest" with times, and "random" without.
+        cutoff: The date from which rows are held out for test.
         numeric_tails: Whether bare numbers as tails are "items" or "values"; or the relations of values.
         date_order: "day-first" or "month-first", for dates such as 01/02/2024.
         decimal: "." or ",", for numbers such as 1,234.
@@ -74,42 +90,59 @@ def import_dataset(
         KgexplainError: Any other fault in the input. The workspace is then unchanged.
     """
     workspace.check_name(name, "dataset")
-    options = Options(
-        columns=columns or {},
-        min_rating=min_rating,
-        min_user_count=min_user_count,
-        min_item_count=min_item_count,
-        split=split,
-        seed=seed,
-        numeric_tails=numeric_tails,
-        date_order=date_order,
-        decimal=decimal,
-        allow_unlinked=allow_unlinked,
-    )
+    chosen: dict[str, Any] = {
+        "columns": columns,
+        "min_rating": min_rating,
+        "dislike_below": dislike_below,
+        "event_weights": event_weights,
+        "repeats": repeats,
+        "min_user_count": min_user_count,
+        "min_item_count": min_item_count,
+        "split": split,
+        "cutoff": cutoff,
+        "seed": seed,
+        "numeric_tails": numeric_tails,
+        "date_order": date_order,
+        "decimal": decimal,
+        "encoding": encoding,
+        "allow_unlinked": allow_unlinked or None,
+    }
+    chosen = {option: value for option, value in chosen.items() if value is not None}
+    earlier = store.dataset_info(name) if append else None
+    if earlier:
+        chosen, notes = appending.carried_options(earlier, chosen), earlier.notes | (notes or {})
+    options = Options(**chosen)
     tables = {
         "interactions": interactions,
         "triples": triples,
         "items": items,
         "entities": entities,
         "links": links,
+        "users": users,
     }
     given = [Input(kind, source) for kind, source in tables.items() if source is not None]
-    if folder is None and interactions is None:
+    if folder is None and interactions is None and not append:
         raise KgexplainError("Give a folder, or a table of interactions (--interactions).")
     with scratch_database() as (con, scratch):
         stage = Stage(
             con, scratch, options, progress or (lambda *_: None), ImportReport(name, layout="tables")
         )
-        opener = Opener(scratch, encoding)
+        stage.report.options = options.to_dict()
+        stage.column_hints = appending.carried_columns(earlier) if earlier else {}
+        opener = Opener(scratch, options.encoding)
         if folder is None:
             load_inputs(stage, opener, given, _READING)
         else:
             _load_folder(stage, opener, Path(folder).expanduser(), given)
-        stage.progress(0.6, "Merging repeats")
-        filter_interactions(stage)
-        store_interactions(stage)
+        if earlier:
+            appending.carry_over(stage, earlier)
+        stage.progress(0.6, "Weighing events")
+        store_events(stage)
+        store_attributes(stage)
         stage.progress(0.8, "Building the graph")
         collect_facts(stage)
+        appending.keep_item_cells(stage)
+        appending.drop_outdated_facts(stage)
         link_items(stage)
         store_graph(stage)
         stage.warn_of_odd_ids()

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from kgexplain.data.importing.options import Options, Progress
 from kgexplain.data.importing.reading.values import Cells
@@ -12,20 +13,22 @@ from kgexplain.data.sql import Connection, column, literal, look_alike, scalar
 
 # Input rows wait in `in_<kind>`, each with the number of its file and its line there.
 _INPUTS = {
-    "interactions": "user VARCHAR, item VARCHAR, rating DOUBLE, timestamp DOUBLE, split TINYINT",
+    "interactions": "user VARCHAR, item VARCHAR, rating DOUBLE, timestamp DOUBLE, split TINYINT, "
+    "quantity DOUBLE, event VARCHAR, status TINYINT",
     "triples": "head VARCHAR, relation VARCHAR, tail VARCHAR",
     "items": "item VARCHAR, name VARCHAR",
     "entities": "entity VARCHAR, name VARCHAR",
     "relations": "relation VARCHAR, name VARCHAR",
     "links": "item VARCHAR, entity VARCHAR",
+    "users": "user VARCHAR",
 }
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """An item table whose further columns are to become facts."""
+    """A table of items or users, whose further columns are to become facts or attributes."""
 
-    item: str  # the column of its raw table that holds the item
+    item: str  # the column of its raw table that holds the item, or the user
     columns: list[Cells]
 
 
@@ -39,6 +42,9 @@ class Stage:
     kept: dict[str, int] = field(default_factory=dict)  # distinct rows by kind, once known
     sheets: list[Sheet] = field(default_factory=list)
     shared_ids: bool = False  # the layout says that items and entities have one id space
+    user_sheets: list[Sheet] = field(default_factory=list)
+    column_hints: dict[str, dict[str, Any]] = field(default_factory=dict)  # by kind, from an earlier version
+    first_carried: int | None = None  # when appending, files from this number on are the earlier version
 
     def __post_init__(self) -> None:
         for kind, columns in _INPUTS.items():
@@ -47,8 +53,15 @@ class Stage:
             CREATE TABLE aside (file SMALLINT, line INTEGER, reason VARCHAR);
             CREATE TABLE made_names (entity VARCHAR, name VARCHAR);  -- for entities that no input names
             CREATE TABLE item_facts (item VARCHAR, relation VARCHAR, value VARCHAR);
+            CREATE TABLE in_attributes (user VARCHAR, attribute VARCHAR, value VARCHAR);
+            CREATE TABLE filtered (item VARCHAR);  -- items that lost rows to a threshold
             CREATE TABLE split_overlaps (user VARCHAR, item VARCHAR, kept_in VARCHAR, also_in VARCHAR)""")
         create_tables(self.con)
+
+    @property
+    def is_carried(self) -> str:
+        """SQL for whether an input row comes from the version that is appended to."""
+        return f"(file >= {len(self.report.files) if self.first_carried is None else self.first_carried})"
 
     def has(self, kind: str, role: str | None = None) -> bool:
         """Whether a table of this kind was read, with a column in this role."""

@@ -28,10 +28,10 @@ def write_file(stage: Stage, notes: dict[str, Any]) -> Path:
         "report": json.dumps(report.to_dict()),
     }
     path = stage.scratch / "dataset.draft"
-    block = _LARGE_BLOCK if sum(report.counts.values()) > _LARGE_FROM else _SMALL_BLOCK
+    block = _LARGE_BLOCK if sum(report.counts.values()) + report.events > _LARGE_FROM else _SMALL_BLOCK
     con.execute(f"ATTACH {literal(path)} AS dataset (TYPE duckdb, BLOCK_SIZE {block}); USE dataset")
     schema.create_tables(con)
-    for table in schema.TABLES:
+    for table in schema.TABLES | schema.KEPT_INPUT:
         con.execute(f"INSERT INTO dataset.{table} FROM memory.{table}")
     files = ", ".join(
         f"({n}, {literal(file.table)}, {literal(file.file)})" for n, file in enumerate(report.files)

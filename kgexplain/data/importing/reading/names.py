@@ -5,12 +5,13 @@ import unicodedata
 
 # kind -> (required roles, optional roles)
 KINDS = {
-    "interactions": (("user", "item"), ("rating", "timestamp", "split")),
+    "interactions": (("user", "item"), ("rating", "timestamp", "split", "event", "quantity", "status")),
     "triples": (("head", "relation", "tail"), ()),
     "links": (("item", "entity"), ()),
     "entities": (("entity", "name"), ()),
     "items": (("item",), ("name",)),
     "relations": (("relation", "name"), ()),
+    "users": (("user",), ()),
 }
 
 _PEOPLE = (
@@ -38,6 +39,7 @@ _SPELLINGS = {
         _PEOPLE,
         f"(account|person|session)(id|{_CODE})?",
         f"(user|{_PEOPLE})(name|email)|email",
+        "id",  # of a user table only
     ],
     "item": [
         "itemid",
@@ -57,7 +59,12 @@ _SPELLINGS = {
         "label|primarytitle|originaltitle",
         f"item|{_GOODS.partition('|stock')[0]}",  # beside an id column, a bare "product" is the name
     ],
-    "rating": ["rating", f"(user|{_GOODS})?(ratings?|score|stars)|overall", "weight|plays|playcount|label"],
+    "rating": [
+        "rating",
+        f"(user|{_GOODS})?(ratings?|score|stars)|overall",
+        "thumbs?|vote|votedup|liked|(is)?recommended",
+        "weight|plays|playcount|label",
+    ],
     "timestamp": [
         "timestamp|ts",
         "datetime",
@@ -66,6 +73,17 @@ _SPELLINGS = {
         "time",
     ],
     "split": ["(data)?split"],
+    "event": [
+        "(event|action|behaviou?r|interaction|activity|transaction)(type|name|kind)",
+        "event|action|behaviou?r|interaction|activity",
+        "type",
+    ],
+    "quantity": ["(lineitem|item|order|product)?(quantity|qty)(ordered|sold|purchased)?|units(sold)?"],
+    "status": [
+        "(order|financial|booking|transaction|return|refund)status",
+        "(payment|line|item)?status|orderstate",
+        "(is|was)?(cancell?ed|returned|refunded)|is(return|refund)|cancell?edat",
+    ],
     "head": ["head(id|entity)?", "subject(id)?|source(id)?|from|h|s"],
     "relation": ["relation(id|type)?", "relationship|predicate(id)?|rel|property|edge(type)?|r|p", "type"],
     "tail": ["tail(id|entity)?", "object(id)?|target(id)?|to|t|o|value"],
@@ -91,7 +109,7 @@ def candidates(kind: str, role: str, names: list[str]) -> list[int]:
     """The positions of the names that fit `role` best."""
     spelled = [plain(name) for name in names]
     for pattern in _SPELLINGS[role]:
-        if pattern == "id" and kind not in ("items", "entities"):
+        if pattern == "id" and kind not in (("users",) if role == "user" else ("items", "entities")):
             continue
         if found := [position for position, name in enumerate(spelled) if re.fullmatch(pattern, name)]:
             return found
