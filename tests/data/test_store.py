@@ -90,7 +90,7 @@ def test_unreadable_files_are_refused_by_name_and_the_others_load(sample):
     broken = store.survey()[1]
     assert list(broken) == ["cut", "foreign", "junk", "newer"]
     assert all(repr(name) in message for name, message in broken.items())
-    with pytest.raises(KgexplainError, match="'newer' has format 2"):
+    with pytest.raises(KgexplainError, match="'newer' has format 99"):
         store.load_dataset("newer")
     store.delete_dataset("junk")
     assert "junk" not in store.survey()[1]

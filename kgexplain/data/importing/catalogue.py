@@ -22,7 +22,9 @@ def store_vocabularies(stage: Stage) -> None:
             ids = stage.examples(
                 f"SELECT id FROM {role}s ANTI JOIN logged_{role}s USING (id) ORDER BY idx", 3
             )
-            stage.report.findings.append(f"{idle:,} {role}s have no events yet, such as {ids}.")
+            stage.report.findings.append(
+                f"{role.capitalize()}s without an event so far: {idle:,}, such as {ids}."
+            )
 
 
 def _listed_users(stage: Stage) -> list[str]:
