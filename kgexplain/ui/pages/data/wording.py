@@ -8,6 +8,7 @@ KINDS = {
     "triples": "Facts (thing, relation, value)",
     "entities": "Names of the things in the facts",
     "links": "Links from items to the facts",
+    "users": "Customer or user sheet",
 }
 ROLES = {
     "user": "User (who)",
@@ -15,6 +16,9 @@ ROLES = {
     "rating": "Rating",
     "timestamp": "Date or time",
     "split": "Train/test column",
+    "event": "Event type",
+    "quantity": "Quantity",
+    "status": "Order status",
     "name": "Name to show",
     "head": "Thing (head)",
     "relation": "Relation",
@@ -22,9 +26,11 @@ ROLES = {
     "entity": "Entity id",
 }
 SPLITS = {
-    None: "As in the files, else at random",
+    None: "As in the files, else by time if they have one",
+    "cutoff": "Everything from one date on",
+    "latest": "Each user's latest few rows",
+    "time": "Each user's latest tenth",
     "random": "At random",
-    "time": "Each user's latest rows",
     "leave-last-out": "Each user's last row",
 }
 # The option that an AmbiguousError names -> its choices, as buttons.
