@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kgexplain.analysis.comparison import compare as compare
-    from kgexplain.api.best_trial import keep_best as keep_best
     from kgexplain.api.deleting import delete_dataset as delete_dataset
     from kgexplain.api.deleting import delete_run as delete_run
     from kgexplain.api.deleting import delete_study as delete_study
     from kgexplain.api.run import Run as Run
+    from kgexplain.api.run import keep_best as keep_best
     from kgexplain.api.run import load_run as load_run
     from kgexplain.api.run import train as train
     from kgexplain.data.importing.pipeline import import_dataset as import_dataset
@@ -43,7 +43,7 @@ _MODULE_OF = {
     "fetch": "data.sources.fetch",
     "import_dataset": "data.importing.pipeline",
     "import_run": "runs.bundle",
-    "keep_best": "api.best_trial",
+    "keep_best": "api.run",
     "list_datasets": "data.store",
     "list_runs": "runs.store",
     "load_dataset": "data.store",

@@ -6,6 +6,7 @@ import re
 import shutil
 import socket
 import time
+import unicodedata
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -18,9 +19,12 @@ from platformdirs import user_data_path
 
 from kgexplain.errors import KgexplainError
 
-READ_ONLY = "KGEXPLAIN_READ_ONLY"
+READ_ONLY, DOWNLOADS = "KGEXPLAIN_READ_ONLY", "KGEXPLAIN_ALLOW_DOWNLOADS"
+WINDOWS = os.name == "nt"
+STORES = ("datasets", "checkpoints", "studies", "jobs")
 
 _NAME = re.compile(r"\w(?:[\w .+-]{0,78}[\w+-])?")
+_DEVICE = re.compile(r"(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\..*)?", re.IGNORECASE)
 _HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
 _DRAFT = re.compile(r"\.kgexplain-(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-[0-9a-f]{8}\.draft(\.\w+)?")
 _ABANDONED_AFTER = 7 * 24 * 3600  # seconds, for a draft of another machine
@@ -44,7 +48,12 @@ def folder(kind: str) -> Path:
 
 def read_only() -> bool:
     """Whether this process must leave the workspace as it is. Pages then leave out what would change it."""
-    return os.environ.get(READ_ONLY, "") not in ("", "0")
+    return _is_set(READ_ONLY)
+
+
+def may_download() -> bool:
+    """Whether the dashboard offers runs and whole tables as files. They hold every user's data."""
+    return not read_only() or _is_set(DOWNLOADS)
 
 
 def check_writable(kind: str) -> None:
@@ -64,7 +73,12 @@ def lock(kind: str) -> Iterator[None]:
 
 def check_name(name: str, kind: str) -> str:
     """Return `name` if it is safe as a file name inside the workspace."""
-    if not _NAME.fullmatch(name) or ".." in name or len(name.encode()) > 160:
+    if WINDOWS and _DEVICE.fullmatch(name):
+        raise KgexplainError(f"{name!r} cannot name a {kind}: Windows keeps that name for a device.")
+    letters = name[:1] + "".join(
+        c for c in name[1:] if unicodedata.category(c)[0] != "M"
+    )  # as Thai vowels are
+    if not _NAME.fullmatch(letters) or ".." in name or len(name.encode()) > 160:
         raise KgexplainError(
             f"{name!r} cannot name a {kind}. Use up to 80 letters, digits, spaces and . _ + -, "
             "starting with a letter or digit."
@@ -89,7 +103,7 @@ def whole_file(target: Path) -> Iterator[Path]:
 
 def move(source: Path, target: Path) -> Path:
     """Rename in one step. Windows refuses while a reader has either open, so it is tried for a while."""
-    for pause in _PAUSES if os.name == "nt" else ():
+    for pause in _PAUSES if WINDOWS else ():
         with suppress(PermissionError):
             return source.replace(target)
         time.sleep(pause)
@@ -115,6 +129,10 @@ def sweep(*parents: Path) -> None:
     for draft in [] if read_only() else (d for parent in parents for d in parent.glob(".kgexplain-*")):
         if _is_abandoned(draft):
             _remove(draft)
+
+
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "") not in ("", "0")
 
 
 def _is_abandoned(draft: Path) -> bool:

@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
+from kgexplain.api.checking import checked
 from kgexplain.data import store
 from kgexplain.jobs import queue
 from kgexplain.jobs.queue import Job
@@ -30,6 +31,7 @@ class Deletion:
         return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
+@checked
 def delete_dataset(name: str, *, dry_run: bool = False) -> Deletion:
     """Delete every version of a dataset, with its runs, studies and jobs. `dry_run` only lists them."""
     if name not in store.dataset_names():
@@ -39,6 +41,7 @@ def delete_dataset(name: str, *, dry_run: bool = False) -> Deletion:
     return _carry_out(Deletion([name], run_store.runs_of(name), studies, jobs), dry_run)
 
 
+@checked
 def delete_run(name: str, *, dry_run: bool = False) -> Deletion:
     """Delete a run, and stop the jobs that read it."""
     if name not in run_store.run_names():
@@ -51,6 +54,7 @@ def delete_run(name: str, *, dry_run: bool = False) -> Deletion:
     return _carry_out(Deletion(runs=[name], jobs=jobs), dry_run)
 
 
+@checked
 def delete_study(name: str, *, dry_run: bool = False) -> Deletion:
     """Delete a study, and stop its jobs. Runs that were kept from it stay."""
     if name not in study_store.study_names():

@@ -25,10 +25,12 @@ from kgexplain.explain.result import Explanation
 from kgexplain.explain.scenario import as_list, history_of
 from kgexplain.jobs.executor import Executor
 from kgexplain.models.histories import Histories
+from kgexplain.ops.jit import one_thread
 from kgexplain.runs import store as run_store
 from kgexplain.runs.bundle import export_run
 from kgexplain.runs.record import TrainedRun
 from kgexplain.training.checkpoint import Epoch
+from kgexplain.training.studies.store import load_study
 from kgexplain.training.trainer import fit
 
 Length = Annotated[int, Field(ge=1)]
@@ -205,9 +207,12 @@ class Run(TrainedRun):
         )
 
     @checked
-    def export(self, path: Path) -> Path:
-        """Write the saved run and its whole dataset to a `.kgrun` file."""
-        return export_run(self, path)
+    def export(self, path: Path, *, replace: bool = False) -> Path:
+        """Write the saved run and its whole dataset to a `.kgrun` file.
+
+        A file that kgexplain did not write is kept unless `replace` is set.
+        """
+        return export_run(self, path, replace=replace)
 
 
 @checked
@@ -233,6 +238,15 @@ def train(
     result = fit(data, model, settings, seed=seed, device=device, on_epoch=on_epoch, checkpoint=checkpoint)
     run = Run.of_fit(result, name or model, auditing.cheap_checks(result.model, result.judged))
     return run if name is None else run.save(replace)
+
+
+@checked
+def keep_best(study: str, name: str, replace: bool = False) -> Run:
+    """Train a study's best trial again, to the same result, and save it. Studies store no weights."""
+    result = load_study(study)
+    best, data = result.best_to_keep(), load_dataset(result.study.dataset, result.study.fingerprint)
+    with one_thread():
+        return train(data, best.point.model, name, best.point.settings, seed=best.seed, replace=replace)
 
 
 @checked

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from kgexplain.cli.options import RunName, TopK
+from kgexplain.cli.options import Replace, RunName, TopK
 from kgexplain.cli.output import Json, emit, progress_bar
 from kgexplain.errors import KgexplainError
 
@@ -99,12 +99,13 @@ def segments(
 def export_run(
     run: RunName,
     file: Annotated[Path | None, Argument(help="A .kgrun file; by default RUN.kgrun.")] = None,
+    replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Write a run and its dataset, with every user's rows, to one file."""
     from kgexplain.runs import bundle
 
-    path = bundle.export_run(run, file or f"{run}{bundle.SUFFIX}")
+    path = bundle.export_run(run, file or f"{run}{bundle.SUFFIX}", replace=replace)
     size = path.stat().st_size
     emit({"run": run, "file": str(path), "bytes": size}, as_json, f"Wrote {path} ({size / 1e6:.1f} MB).")
 

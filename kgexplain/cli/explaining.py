@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgexplain.cli.options import Ray, RunName, TopK
+from kgexplain.cli.options import Ray, Replace, RunName, TopK
 from kgexplain.cli.output import Json, emit, notice, progress_bar
 from kgexplain.errors import KgexplainError
 
@@ -33,11 +33,12 @@ def recommend(
     beta: Beta = None,
     reasons: Annotated[bool, typer.Option("--reasons", help="Add each item's top reasons.")] = False,
     out: Annotated[Path | None, typer.Option(help="Write a .csv, .parquet or .duckdb file.")] = None,
+    replace: Replace = False,
     ray: Ray = None,
     as_json: Json = False,
 ) -> None:
     """List the top k items for one user, a new visitor or everyone."""
-    from kgexplain.analysis.table_files import write_table
+    from kgexplain.analysis.table_files import check_target, write_table
     from kgexplain.api.run import load_run
     from kgexplain.jobs.executor import Executor
 
@@ -47,6 +48,8 @@ def recommend(
     if reasons and edited:
         raise KgexplainError("--reasons describes stored users. For an edited history, use `explain`.")
     edits = {} if everyone else _edits(user, without, add, beta, "--user U or --all")
+    if out is not None:
+        check_target(out, replace=replace)
     loaded = load_run(run)
     if reasons:
         with progress_bar() as progress:
@@ -55,7 +58,7 @@ def recommend(
     else:
         table = loaded.recommend_all(k) if everyone else loaded.recommend(user, k, **edits)
     if out is not None:
-        write_table(table, out)
+        write_table(table, out, replace=replace)
         notice(f"Wrote {len(table):,} rows to {out}.")
     if as_json:
         print(table.to_json(orient="records", double_precision=15))
@@ -73,11 +76,12 @@ def explain(
     add: Add = None,
     beta: Beta = None,
     out: Annotated[Path | None, typer.Option(help="Also write one offline HTML file.")] = None,
+    replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Say why an item has its score for a user."""
     from kgexplain.api.run import load_run
-    from kgexplain.workspace import whole_file
+    from kgexplain.outputs import output_file
 
     edits, loaded = _edits(user, without, add, beta), load_run(run)
     explanation = loaded.explain(user, item, k if paths is None else paths, **edits)
@@ -95,7 +99,7 @@ def explain(
 
         if out.suffix.lower() not in (".html", ".htm"):
             raise KgexplainError(f"--out writes HTML, so {out.name!r} must end in .html.")
-        with whole_file(out) as draft:
+        with output_file(out, replace) as draft:
             draft.write_text(explanation_html(explanation), encoding="utf-8")
         notice(f"Wrote {out}.")
     emit(explanation.to_dict() | {"counterfactual": removed}, as_json, f"{explanation!r}\n\n{closing}")

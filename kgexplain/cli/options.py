@@ -11,6 +11,7 @@ TopK = Annotated[int, typer.Option("-k", min=1, help="Length of the list.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A model setting; may be repeated.")
 ]
+Replace = Annotated[bool, typer.Option("--replace", help="Replace a file that kgexplain did not write.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Local processes; by default, one per core.")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster instead.")]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from kgexplain.cli.options import Ray, Settings, Workers, parse_settings
+from kgexplain.cli.options import Ray, Replace, Settings, Workers, parse_settings
 from kgexplain.cli.output import Json, emit, notice, progress_bar
 from kgexplain.errors import KgexplainError
 from kgexplain.training.studies.ready import READY
@@ -87,10 +87,11 @@ def show(
     chart: Annotated[
         Path | None, Option(metavar="FILE", help="Also write the chart, as offline HTML.")
     ] = None,
+    replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Show a study's results, also while it runs."""
-    from kgexplain import workspace
+    from kgexplain.outputs import output_file
     from kgexplain.training.studies.store import load_study
 
     result = load_study(name)
@@ -98,7 +99,7 @@ def show(
     if chart:
         from kgexplain.viz.studies import study_chart
 
-        with workspace.whole_file(chart) as draft:
+        with output_file(chart, replace) as draft:
             draft.write_text(study_chart(result, metric).to_html(), "utf-8")
     emit(value, as_json, text)
 
@@ -139,7 +140,7 @@ def _run(study: "Study | str", keep: str | None, workers: int | None, ray: str |
     with progress_bar() as progress, redirect_stdout(sys.stderr):  # Ray prints its warnings
         result = run_study(study, Executor(workers, ray), progress)
     if keep:
-        from kgexplain.api.best_trial import keep_best
+        from kgexplain.api.run import keep_best
 
         keep_best(result.study.name, keep)
         notice(f"Saved the best trial as the run {keep!r}.")

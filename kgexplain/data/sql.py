@@ -5,6 +5,7 @@ from typing import Any
 import duckdb
 
 Connection = duckdb.DuckDBPyConnection
+PORTABLE = "STORAGE_VERSION 'v1.0.0'"  # for ATTACH: any DuckDB since 1.0 opens such a file
 
 
 def connect(**settings: Any) -> Connection:

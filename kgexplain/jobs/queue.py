@@ -209,8 +209,9 @@ def _launch(job: Job, files: Mapping[Path, str]) -> None:
 
 def _apart() -> dict[str, Any]:
     """What spares a job the terminal's Ctrl-C, and on Windows the closing of its window."""
-    if sys.platform == "win32":
-        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+    if workspace.WINDOWS:
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW  # type: ignore[attr-defined]
+        return {"creationflags": flags}
     # Not a session of its own: Linux shares the processor evenly among those, whatever their priority.
     return {"process_group": 0}
 

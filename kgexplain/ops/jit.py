@@ -1,9 +1,11 @@
 """How numba kernels are compiled and called."""
 
 import threading
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -16,6 +18,8 @@ PARTS = 16
 # Numba's fallback thread pool aborts when two dashboard sessions enter it at once.
 _ONE_AT_A_TIME = threading.Lock()
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}  # infinities and NaN keep their meaning
+# Numba notices a change only in a kernel's own file. These are compiled into every kernel.
+_SHARED = zlib.crc32(b"".join(Path(__file__).with_name(name).read_bytes() for name in ("jit.py", "simd.py")))
 
 
 def kernel(signature: str, parallel: bool = True) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -28,9 +32,8 @@ def kernel(signature: str, parallel: bool = True) -> Callable[[Callable[..., Any
         signature = signature.replace(short, full)
 
     def compile_(function: Callable[..., Any]) -> Callable[..., Any]:
+        function.__qualname__ += f"_{_SHARED:08x}"  # which names its cache files
         compiled = numba.njit(  # type: ignore[call-overload]
-            f"({signature},)",
-            cache=True,
             nogil=True,
             fastmath=_FAST_MATH,
             error_model="numpy",
@@ -38,6 +41,10 @@ def kernel(signature: str, parallel: bool = True) -> Callable[[Callable[..., Any
             if parallel
             else False,
         )(function)
+        with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+            compiled.enable_caching()
+        compiled.compile(f"({signature},)")
+        compiled.disable_compile()
 
         @wraps(function)
         def call(*arguments: Any) -> Any:

@@ -16,13 +16,12 @@ from typing import IO
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
 
-from kgexplain import workspace
+from kgexplain import outputs, workspace
 from kgexplain.data import limits, store
 from kgexplain.data.scratch import scratch_database
 from kgexplain.errors import KgexplainError, NotFoundError
 from kgexplain.evaluation.metrics import K
 from kgexplain.models.histories import Histories
-from kgexplain.models.together import LikedTogether
 from kgexplain.runs import store as run_store
 from kgexplain.runs.record import TrainedRun
 from kgexplain.runs.store import RunInfo
@@ -48,12 +47,12 @@ class _Finding(BaseModel):
     evidence: dict
 
 
-def export_run(run: str | TrainedRun, path: Path | str) -> Path:
+def export_run(run: str | TrainedRun, path: Path | str, *, replace: bool = False) -> Path:
     """Write a saved run and the dataset that it was trained on to one file, and return the path."""
     path = Path(path).expanduser().absolute()
     if path.suffix != SUFFIX:
         raise KgexplainError(f"The name {path.name!r} must end in {SUFFIX}.")
-    with workspace.whole_file(path) as draft, draft.open("wb") as file:
+    with outputs.output_file(path, replace) as draft, draft.open("wb") as file:
         write_bundle(run, file)
     return path
 
@@ -172,11 +171,8 @@ def _try_out(path: Path, info: RunInfo, weights: bytes) -> None:
     try:
         run = TrainedRun.load(trial.name)
         users, items = len(run.data.users), len(run.data.items)
-        for part in run.model.modules():
-            if isinstance(part, LikedTogether):
-                part.matrix.check_format(full_check=True)
-                if part.matrix.shape != (items, items):
-                    raise ValueError("liked-together weights of another size")
+        for term in run.model.terms().values():
+            term.check(items)
         if run.lists.shape != (users, min(K, items)) or run.lists.dtype != np.int32:
             raise ValueError("lists of another size")
         if run.lists.min() < -1 or run.lists.max() >= items:

@@ -98,12 +98,12 @@ def test_parquet_and_duckdb_hold_the_table_as_it_is(tmp_path):
     write_table(FRAME, tmp_path / "out.DuckDB")
     with duckdb.connect(tmp_path / "out.DuckDB") as con:
         pd.testing.assert_frame_equal(con.sql("FROM recommendations").df(), FRAME)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["new", "out.DuckDB"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["new", "out.DuckDB", "workspace"]
 
 
 def test_csv_text_never_starts_a_formula(tmp_path):
     frame = FRAME.assign(**{"=head": ["+1", " -2+3", "\tx"]})
-    with write_table(frame, tmp_path / "out.csv").open(newline="") as file:
+    with write_table(frame, tmp_path / "out.csv").open(newline="", encoding="utf-8-sig") as file:
         assert list(csv.reader(file)) == [
             ["user", "name", "score", "'=head"],
             ["007", 'a,"b"\r=c', "0.1", "'+1"],

@@ -14,7 +14,7 @@ import duckdb
 from filelock import FileLock, Timeout
 
 from kgexplain import workspace
-from kgexplain.data.sql import connect, first_line, literal
+from kgexplain.data.sql import PORTABLE, connect, first_line, literal
 from kgexplain.errors import KgexplainError, NotFoundError
 from kgexplain.training.studies.results import StudyResult
 from kgexplain.training.studies.study import Outcome, Point, Study
@@ -57,7 +57,7 @@ def save_study(result: StudyResult) -> None:
     try:
         with workspace.whole_file(path) as draft, connect(threads=1) as con:
             con.register("finished", result.trials)
-            con.execute(f"ATTACH {literal(draft)} AS stored (BLOCK_SIZE 16384)")
+            con.execute(f"ATTACH {literal(draft)} AS stored ({PORTABLE}, BLOCK_SIZE 16384)")
             con.execute("BEGIN; CREATE TABLE stored.trials AS FROM finished")
             con.execute(
                 "CREATE TABLE stored.study AS SELECT ? AS format, ? AS plan, ?::DOUBLE AS seconds",

@@ -21,12 +21,15 @@ EXTRAS: dict[str, Any] = {
 }
 
 
-def serve(port: int | None = None, read_only: bool = False) -> None:
+def serve(port: int | None = None, read_only: bool = False, allow_downloads: bool = False) -> None:
     """Serve the dashboard with the packaged defaults until the process is stopped."""
     if read_only:
         os.environ[workspace.READ_ONLY] = "1"
+    if allow_downloads:
+        os.environ[workspace.DOWNLOADS] = "1"
     warm_up.start()
     options = {key: value for key, value in defaults().items() if _variable(key) not in os.environ}
+    options |= {} if workspace.may_download() else {"client.disableDataExport": True}
     st.App(shell.main, **EXTRAS).run(config=options | ({"server.port": port} if port else {}))
 
 
