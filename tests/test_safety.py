@@ -69,8 +69,36 @@ def test_excel_is_told_that_a_csv_file_is_utf_8():
 
 def test_duckdb_files_have_the_storage_version_of_1_0(demo_copy, tmp_path):
     kgexplain.run_study(kgexplain.plan_study("demo", models=["popular"], seeds=1))
-    for file in write_table(FRAME, tmp_path / "out.duckdb"), *demo_copy.glob("studies/*.duckdb"):
+    for file in write_table(FRAME, tmp_path / "out.duckdb"), *demo_copy.glob("*/*.duckdb"):
         assert int.from_bytes(file.read_bytes()[12:20], "little") == 64, file
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "DELETE FROM event_idx WHERE user = 3",
+        "UPDATE triple_idx SET tail = 1000000 WHERE head = 5",
+        "UPDATE items SET name = 'Other' WHERE idx = 1",
+        "DELETE FROM traits",
+    ],
+)
+def test_an_edited_dataset_is_noticed_and_a_bundle_restores_it(demo_copy, call, tmp_path, edit):
+    before = call("recommend", "demo-ease", *USER, "--json")
+    call("export-run", "demo-ease", bundle := tmp_path / "before.kgrun")
+    with duckdb.connect(kgexplain.dataset_info("demo").path) as con:
+        con.execute(edit)
+    for line in ("recommend", "demo-ease", *USER), ("export-run", "demo-ease", bundle), ("train", "demo"):
+        assert "its tables were changed" in call(*line, code=2)
+    call("import-run", bundle, "--replace")
+    assert call("recommend", "demo-ease", *USER, "--json") == before
+
+
+def test_a_disk_that_ignores_case_never_mixes_two_datasets(workspace, small_tables):
+    kgexplain.import_dataset("shop", **small_tables)
+    if not (twin := workspace / "datasets" / "Shop.current").exists():
+        twin.symlink_to("shop.current")
+    with pytest.raises(KgexplainError, match="cannot tell 'Shop' from the dataset 'shop'"):
+        kgexplain.import_dataset("Shop", **small_tables, seed=1)
 
 
 DIES_WRITING = """

@@ -61,7 +61,7 @@ def load_dataset(name: str, fingerprint: str | None = None) -> "Dataset":
     from kgexplain.data.vocab import Vocab
 
     info = dataset_info(name, fingerprint)
-    with open_file(info.path, name) as con:
+    with _checked_meanwhile(info), open_file(info.path, name) as con:
 
         def array(table: str, cell: str) -> np.ndarray:
             cells = con.execute(f"SELECT {cell} AS x FROM {table}").fetchnumpy()["x"]
@@ -145,10 +145,7 @@ def adopt_dataset_file(path: Path | str, name: str) -> DatasetInfo:
     """Check a dataset file from elsewhere and copy it in. It becomes current only if `name` is free."""
     path = Path(path)
     info = _read_info(path, workspace.check_name(name, "dataset"))
-    with open_file(path, name) as con:
-        whole = schema.is_consistent(con, info.format)
-        if not whole or schema.fingerprint(con, info.notes, info.format) != info.fingerprint:
-            raise _unreadable(name, path, "its tables were changed after it was written")
+    check_unchanged(info)
     current = _current(name, versions) if (versions := _versions().get(name)) else info.fingerprint
     if versions and not _pointer(name).exists():
         _point(name, current)
@@ -156,6 +153,14 @@ def adopt_dataset_file(path: Path | str, name: str) -> DatasetInfo:
     if not versions:
         _point(name, current)
     return dataset_info(name, info.fingerprint)
+
+
+def check_unchanged(info: DatasetInfo) -> None:
+    """Refuse a file that was edited, as its runs would then answer otherwise without a word."""
+    with open_file(info.path, info.name) as con:
+        whole = schema.is_consistent(con, info.format)
+        if not whole or schema.fingerprint(con, info.notes, info.format) != info.fingerprint:
+            raise _unreadable(info.name, info.path, "its tables were changed after it was written")
 
 
 def publish(path: Path, name: str, fingerprint: str) -> None:
@@ -170,6 +175,16 @@ def open_file(path: Path, name: str) -> Iterator[Connection]:
     with _attached(path, name) as con:
         schema.migrate(con, scalar(con, "SELECT value::INTEGER FROM meta WHERE key = 'format'"))
         yield con
+
+
+@contextmanager
+def _checked_meanwhile(info: DatasetInfo) -> Iterator[None]:
+    with ThreadPoolExecutor(1) as pool:
+        checking = pool.submit(check_unchanged, info)
+        try:
+            yield
+        finally:  # an edit is also the likeliest cause of a failure
+            checking.result()
 
 
 @contextmanager
@@ -265,5 +280,11 @@ def _point(name: str, fingerprint: str) -> None:
 
 
 def _copy_in(path: Path, name: str, fingerprint: str) -> None:
-    with workspace.whole_file(_version_path(name, fingerprint)) as draft:
+    twins = [other for other in _versions() if other != name and other.casefold() == name.casefold()]
+    if twins and name not in _versions() and _pointer(name).exists():  # as on macOS and Windows
+        raise KgexplainError(
+            f"This disk cannot tell {name!r} from the dataset {twins[0]!r}. Choose another name."
+        )
+    with workspace.whole_file(target := _version_path(name, fingerprint)) as draft:
         shutil.copyfile(path, draft)
+        Path(f"{target}.wal").unlink(missing_ok=True)  # a client's edits to the file that is replaced

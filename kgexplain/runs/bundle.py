@@ -62,7 +62,7 @@ def write_bundle(run: str | TrainedRun, file: IO[bytes]) -> None:
     info = run_store.run_info(run) if isinstance(run, str) else run.info
     if not info.digest:
         raise KgexplainError(f"The run {info.name!r} has not been saved. Call its save() first.")
-    dataset = store.dataset_info(info.dataset, info.fingerprint)
+    store.check_unchanged(dataset := store.dataset_info(info.dataset, info.fingerprint))
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_MANIFEST, _Manifest(format=FORMAT, run=info.name).model_dump_json())
         archive.writestr(run_store.DESCRIPTION, json.dumps(asdict(info), indent=1))
@@ -147,7 +147,7 @@ def _adopt(path: Path, info: RunInfo, dataset: Path, undo: ExitStack) -> None:
     versions = list(workspace.folder("datasets").glob("*.duckdb"))
     known = info.dataset in store.dataset_names()
     try:
-        store.dataset_info(info.dataset, info.fingerprint)
+        store.check_unchanged(store.dataset_info(info.dataset, info.fingerprint))
         return
     except KgexplainError:
         pass

@@ -9,7 +9,7 @@ from kgexplain.data.importing.stage import Stage
 from kgexplain.data.report import FileRead
 from kgexplain.data.schema import KEPT_INPUT, RETURNED
 from kgexplain.data.sql import Connection, literal, scalar
-from kgexplain.data.store import DatasetInfo, open_file
+from kgexplain.data.store import DatasetInfo, check_unchanged, open_file
 
 EARLIER = "the earlier version"
 _EVENTS = f"""
@@ -78,6 +78,7 @@ def carry_over(stage: Stage, earlier: DatasetInfo) -> None:
     if earlier.report.split_method != "given":
         columns.pop("split", None)
     has_links = stage.has("links") or any(file.table == "links" for file in files)
+    check_unchanged(earlier)
     with open_file(earlier.path, earlier.name) as con:
         _carry_table(stage, con, "interactions", _EVENTS, columns)
         for kind, query in _TABLES.items():

@@ -7,7 +7,7 @@ from typing import Any
 
 from kgexplain.data import schema
 from kgexplain.data.importing.stage import Stage
-from kgexplain.data.sql import literal
+from kgexplain.data.sql import PORTABLE, literal
 
 # Every column takes at least a block, so small datasets get DuckDB's smallest.
 _SMALL_BLOCK, _LARGE_BLOCK = 2**14, 2**18
@@ -29,7 +29,7 @@ def write_file(stage: Stage, notes: dict[str, Any]) -> Path:
     }
     path = stage.scratch / "dataset.draft"
     block = _LARGE_BLOCK if sum(report.counts.values()) + report.events > _LARGE_FROM else _SMALL_BLOCK
-    con.execute(f"ATTACH {literal(path)} AS dataset (TYPE duckdb, BLOCK_SIZE {block}); USE dataset")
+    con.execute(f"ATTACH {literal(path)} AS dataset ({PORTABLE}, BLOCK_SIZE {block}); USE dataset")
     schema.create_tables(con)
     for table in schema.TABLES | schema.KEPT_INPUT:
         con.execute(f"INSERT INTO dataset.{table} FROM memory.{table}")
