@@ -63,7 +63,7 @@ class Visitor:
         self.view.close_options()
 
     def search(self, text: str) -> None:
-        box = self.page.get_by_placeholder("Name or id").first
+        box = self.view.picker("User")
         self.act("search", lambda: box.fill(text))
 
 

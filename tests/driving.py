@@ -114,7 +114,7 @@ class Dashboard:
         page.set_viewport_size({"width": width, "height": height})
         page.emulate_media(color_scheme=theme)
         self.views.append(view := View(page))
-        page.goto(f"{self.server.url}/{path}{'?' * bool(query)}{urlencode(query)}")
+        page.goto(f"{self.server.url}/{path}{'?' * bool(query)}{urlencode(query, True)}")
         return view.wait() if wait else view
 
     def open_file(self, path):
@@ -158,7 +158,20 @@ class View:
 
     @property
     def query(self):
-        return dict(parse_qsl(urlsplit(self.page.evaluate("location.href")).query))
+        return dict(parse_qsl(urlsplit(self.address).query))
+
+    @property
+    def address(self):
+        return self.page.evaluate("location.href")
+
+    @property
+    def open_tab(self):
+        return self.page.get_by_role("tab", selected=True).first.inner_text()
+
+    @property
+    def chips(self):
+        """What the search boxes for several choices hold."""
+        return self.page.locator(".kg-chip bdi").all_inner_texts()
 
     @property
     def graph_names(self):
@@ -216,20 +229,29 @@ class View:
             self.page.get_by_test_id("stTopNavLink").filter(has_text=title, visible=True).last.click()
 
     def picker(self, label):
-        """The text field of a select box or multiselect, whose label may end with a count of matches."""
-        named = re.compile(rf"^{re.escape(label)}( \(matches: .*\))?$")
-        box = self.page.locator("[data-testid=stSelectbox], [data-testid=stMultiSelect]").filter(
-            has=self.page.get_by_test_id("stWidgetLabel").get_by_text(named)
+        """The text field of a select box, a multiselect or a search box."""
+        box = self.page.locator("[data-testid=stSelectbox], [data-testid=stMultiSelect], .kg-search")
+        return (
+            box.filter(has=self.page.locator("label").get_by_text(label, exact=True)).locator("input").first
         )
-        return box.locator("input").first
 
     def choose(self, label, option):
         field = self.picker(label)
         field.click()
         field.fill(option)
-        with self.rerun():
-            self.page.get_by_role("option", name=option, exact=True).first.click()
+        match = self.page.get_by_role("option", name=option, exact=True).first
+        match.wait_for()
+        with self.wait().rerun():
+            match.click()
         self.close_options()
+
+    def back(self):
+        with self.rerun():
+            self.page.go_back()
+
+    def reload(self):
+        self.page.reload()
+        return self.wait()
 
     def close_options(self):
         """A multiselect's list stays open. In a closed select box, Escape would clear the choice."""

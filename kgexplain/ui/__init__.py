@@ -2,11 +2,13 @@
 
 | Module | Gives a page |
 | --- | --- |
-| `frame` | its header, errors as messages, fragments, lazy tabs, the read-only flag |
+| `frame` | its header, errors as messages, fragments |
 | `cache` | datasets and runs shared by all sessions, and `@derived` for results computed from them |
-| `selection` | the dataset, run, user and item in the URL, with their pickers |
+| `url` | the address, which holds all that is on screen |
+| `controls` | tabs and widgets that show a key of the address |
+| `selection` | the dataset, run, user and item, with their pickers |
 | `navigation` | links and jumps to other pages |
-| `pickers` | search by name in any vocabulary |
+| `pickers` | a search box for any vocabulary |
 | `widgets` | charts, tables and audit verdicts |
 | `text` | `md()`, which every name must pass before Streamlit reads it as Markdown |
 """

@@ -20,6 +20,16 @@ def is_evidence(paths: Sequence[Path]) -> bool:
     return any(path.kind == "evidence" for path in paths)
 
 
+def views(explanation: Explanation) -> dict[str, list[Path]]:
+    """The sets of paths that are worth drawing, by title."""
+    offers = {
+        "Strongest": explanation.paths,
+        "Graph paths only": explanation.graph_paths if explanation.graph_paths != explanation.paths else [],
+        "Against": explanation.against,
+    }
+    return {title: found for title, found in offers.items() if found}
+
+
 def path_table(paths: Sequence[Path]) -> str:
     """HTML with each path's contribution or, for evidence, its support."""
     rows = [

@@ -11,12 +11,17 @@ from kgexplain.viz import library, network, paths, waterfall
 _NOTEBOOK_HEIGHT = 760
 
 
-def explanation_html(explanation: Explanation, intents_verdict: str | None = None) -> str:
+def explanation_html(
+    explanation: Explanation, intents_verdict: str | None = None, view: str = "", split: str = ""
+) -> str:
     """The sentence, graph, paths and every split of the score. Write it as UTF-8.
 
-    `intents_verdict` is the audit's, and stands beside the split by intent.
+    `intents_verdict` is the audit's, and stands beside the split by intent. `view` is the title of the
+    paths to draw, and `split` that of the split to put first.
     """
-    shown = explanation.paths
+    views, splits = paths.views(explanation), waterfall.splits(explanation)
+    view = view or next(iter(views), "")
+    shown = views.get(view, [])
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(
         network.asset("report.html")
     )
@@ -24,9 +29,10 @@ def explanation_html(explanation: Explanation, intents_verdict: str | None = Non
         explanation=explanation,
         who="a new visitor" if explanation.user is None else user_label(explanation.user),
         waterfalls={
-            title: waterfall.waterfall(parts, explanation.score)
-            for title, parts in waterfall.splits(explanation).items()
+            title: waterfall.waterfall(splits[title], explanation.score)
+            for title in sorted(splits, key=lambda title: title != split)
         },
+        view=view,
         adds_up=waterfall.ADDS_UP,
         intents_verdict=intents_verdict,
         caveat=paths.caveat([explanation]),

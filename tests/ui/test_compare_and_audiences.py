@@ -70,7 +70,8 @@ def test_the_url_names_the_runs_to_compare(dashboard):
     view.page.reload()
     assert view.wait().cells[::8][:3] == ["demo-ease", "demo-kgin", "popular (baseline)"]
     view.page.goto(f"{view.page.url}&compare=nothing")
-    assert "There is no run 'nothing'" in view.wait().text
+    assert "has no run 'nothing', so it is left out" in view.wait().text
+    assert view.cells[0] == "demo-ease"
 
 
 def test_audiences_and_segments_lead_to_explanations(dashboard, saved):

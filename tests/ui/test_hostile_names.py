@@ -6,7 +6,6 @@ import pytest
 from driving import Dashboard, Server
 
 import kgexplain
-from kgexplain.ui.components.pickers import LISTED_WHOLE
 
 MARKUP = [
     "<img src=x onerror=window.hit=1>",
@@ -26,7 +25,7 @@ RELATIONS = ["<b>by</b>", "<a href=/trap>[x](/trap)</a>"]
 def home(tmp_path_factory):
     rng, home = np.random.default_rng(0), tmp_path_factory.mktemp("hostile")
     items = pd.DataFrame({"item": [f"i{n}" for n in range(40)], "name": [*MARKUP] * 5})
-    users = [USER, *(f"u{n}" for n in range(LISTED_WHOLE + 50))]
+    users = [USER, *(f"u{n}" for n in range(300))]
     rows = [(user, f"i{5 * k + n % 5}") for n, user in enumerate(users) for k in rng.permutation(8)[:5]]
     facts = [
         (f"i{n}", relation, f"{MARKUP[n % kinds]} {kinds}")
@@ -112,8 +111,15 @@ def test_the_full_audit_runs_on_request_and_relations_stay_text(dashboard):
     assert_inert(view)
 
 
-def test_a_large_vocabulary_is_searched_on_the_server(dashboard):
+def test_one_box_finds_and_chooses_a_user(dashboard):
     view = dashboard.open("explain")
-    view.fill(f"Search {LISTED_WHOLE + 51:,} users", "U2049")
-    view.choose("User (matches: 1)", "u2049")
-    assert "ranks 1 for user u2049" in view.text
+    view.picker("User").click()
+    view.until("Type to search all 301 users.")
+    view.picker("User").fill("nobody")
+    view.until("None of the users matches.")
+    view.choose("User", USER)
+    assert view.picker("User").input_value() == USER
+    assert_inert(view)
+    view.picker("User").fill("U249")
+    view.picker("User").press("Enter")  # before the matches have come
+    view.until("ranks 1 for user u249")

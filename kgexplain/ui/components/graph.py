@@ -6,13 +6,13 @@ from typing import Any
 
 import streamlit as st
 
-from kgexplain.ui.runtime.preload import address
 from kgexplain.viz import library, network
 
 
 def show(drawing: dict[str, Any], how_to_read: str, key: str) -> None:
     """Draw the result of `viz.network.path_network` above a plain sentence on how to read it."""
-    _component()(data={"drawing": drawing, "library": address(library.NAME)}, key=key.replace("__", "-"))
+    address = "/" + "/".join(filter(None, [st.get_option("server.baseUrlPath").strip("/"), library.NAME]))
+    _component()(data={"drawing": drawing, "library": address}, key=key.replace("__", "-"))
     st.caption(how_to_read)
 
 

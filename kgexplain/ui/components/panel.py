@@ -27,35 +27,26 @@ def explanation_of(run: Run, user: str | None, item: str, liked: Sequence[str] =
     return run.explain(user, item, PATHS, adding=liked)
 
 
-def explanation_panel(run: Run, explanation: Explanation, key: str) -> None:
-    """Fits a column of 550 px or more. `key` tells several panels on one page apart."""
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.subheader(md(explanation.item_name), anchor=False)
-        _download(run, explanation, key)
-    st.markdown(md(explanation.sentence))
-    _details(run, explanation, key)
-
-
 @frame.fragment
-def _details(run: Run, explanation: Explanation, key: str) -> None:
-    offers = {
-        "Strongest": explanation.paths,
-        "Graph paths only": explanation.graph_paths if explanation.graph_paths != explanation.paths else [],
-        "Against": explanation.against,
-    }
-    offers = {title: found for title, found in offers.items() if found}
+def explanation_panel(run: Run, explanation: Explanation, suffix: str = "") -> None:
+    """Fits a column of 550 px or more. `suffix` tells apart the address keys of two panels on one page."""
+    title_row = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+    title_row.subheader(md(explanation.item_name), anchor=False)
+    st.markdown(md(explanation.sentence))
+    offers = paths.views(explanation)
     title = "Supporting evidence" if paths.is_evidence(explanation.paths) else "Paths"
-    shown = offers.get(widgets.heading_with_choice(title, list(offers), f"{key}.paths"), [])
+    view = widgets.heading_with_choice(title, list(offers), f"paths{suffix}")
+    shown = offers.get(view, [])
     if caveat := paths.caveat([explanation]):
         st.warning(caveat, icon=":material/warning:")
     if shown:
         drawing = network.path_network(explanation.user, shown)
-        graph.show(drawing, paths.how_to_read(explanation, shown), f"{key}.graph")
+        graph.show(drawing, paths.how_to_read(explanation, shown), f"graph{suffix}")
     else:
         st.caption("No path leads from this user's history to the item.")
 
     splits = waterfall.splits(explanation)
-    split = widgets.heading_with_choice("What the score is made of", list(splits), f"{key}.split")
+    split = widgets.heading_with_choice("What the score is made of", list(splits), f"split{suffix}")
     colours = _SPLITS[split] if len(splits) > 1 else ""
     widgets.bars(waterfall.waterfall(splits[split], explanation.score), f"{waterfall.ADDS_UP} {colours}")
     if split == "By intent":
@@ -64,18 +55,20 @@ def _details(run: Run, explanation: Explanation, key: str) -> None:
     if shown:
         widgets.heading("The paths drawn above")
         st.html(paths.path_table(shown))
+    with title_row:
+        _download(run, explanation, view, split, suffix)
 
 
-def _download(run: Run, explanation: Explanation, key: str) -> None:
+def _download(run: Run, explanation: Explanation, view: str, split: str, suffix: str) -> None:
     verdict = run.last_audit().findings["intents"]["verdict"]
     stem = re.sub(r"\W+", "-", f"{explanation.item_name} for {explanation.user or 'a visitor'}").strip("-")
     st.download_button(
         "Download",
-        lambda: report.explanation_html(explanation, verdict),
+        lambda: report.explanation_html(explanation, verdict, view, split),
         file_name=f"{stem[:80]}.html",
         mime="text/html",
-        key=f"{key}.download",
+        key=f"download{suffix}",
         on_click="ignore",
         icon=":material/download:",
-        help="This explanation as one HTML file that opens offline.",
+        help="This explanation, as it is shown, in one HTML file that opens offline.",
     )

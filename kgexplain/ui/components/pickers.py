@@ -1,113 +1,102 @@
-"""Pick users, items or entities by name. A large vocabulary is searched on the server, never sent whole."""
+"""One box that finds and chooses users, items or entities. The search runs on the server."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from importlib.resources import files
 from typing import Any
 
 import streamlit as st
 
 from kgexplain.data.vocab import Vocab
-from kgexplain.ui.components import widgets
-from kgexplain.ui.runtime import frame
+from kgexplain.ui.runtime import frame, url
 
-LISTED_WHOLE = 2000
 _MATCHES = 50
-_Options = Callable[[Sequence[str]], tuple[dict[str, str], str]]  # `_options`, given the chosen ids
 
 
 def pick_one(
     label: str,
     vocab: Vocab,
     key: str,
+    default: str | None = None,
     *,
-    value: str | None = None,
-    on_pick: Callable[[str], None] | None = None,
     suggested: Sequence[str] = (),
+    optional: bool = False,
 ) -> str | None:
-    """One id, or None until one is picked. `suggested` ids are listed first.
+    """The id under `key` in the address, else `default`. `suggested` ids are offered before any is typed.
 
-    By default the picker keeps its own state, and `value` is where it starts. With `on_pick`, the caller
-    keeps it: the picker always shows `value`, and calls `on_pick(id)` before the page runs again.
+    The id may be one that `vocab` lacks. An `optional` choice can be cleared.
     """
-    value, state = value if value is not None and value in vocab else None, st.session_state
+    value = url.get(key) or default
 
-    def draw(options: _Options, on_change: Callable[[], None]) -> None:
-        current = value if on_pick or state.get(key) is None or state[key] not in vocab else state[key]
-        labels, note = options([] if current is None else [current])
-        if key not in state:
-            state[f"{key}.default"] = value  # kept, as another default would also rebuild the options
-        widgets.set_choice(key, current, labels, is_default=True)
-        ids, default = list(labels), state[f"{key}.default"]
-        index = None if value is None else ids.index(default) if default in labels else 0
-        st.selectbox(label + note, ids, index, key=key, on_change=on_change, **_display(labels, vocab))
+    def change(id_: str, add: bool) -> None:
+        url.put(**{key: id_ if add else None})
 
-    return _picker(vocab, key, suggested, draw, on_pick)
+    chosen = [] if value is None or value not in vocab else [value]
+    _box(label, vocab, key, chosen, suggested, "optional" if optional else "one", change)
+    return value
 
 
 def pick_many(label: str, vocab: Vocab, key: str, *, suggested: Sequence[str] = ()) -> list[str]:
-    """Any number of ids, kept in `st.session_state[key]`."""
+    """The ids under `key` in the address. Some may be ones that `vocab` lacks."""
 
-    def draw(options: _Options, on_change: Callable[[], None]) -> None:
-        labels, note = options(current := [id_ for id_ in st.session_state.get(key, []) if id_ in vocab])
-        widgets.set_choice(key, current, labels, is_default=True)
-        style: dict[str, Any] = _display(labels, vocab) | {"select_all": False, "wrap": True}
-        st.multiselect(label + note, list(labels), key=key, on_change=on_change, **style)
+    def change(id_: str, add: bool) -> None:
+        url.put(**{key: [other for other in url.get_all(key) or () if other != id_] + [id_] * add})
 
-    return _picker(vocab, key, suggested, draw)
+    values = list(dict.fromkeys(url.get_all(key) or ()))
+    _box(label, vocab, key, values, suggested, "many", change)
+    return values
 
 
 def distinct_names(ids: Iterable[str], names: Iterable[str]) -> dict[str, str]:
-    """id -> name, with the id added where names repeat: Streamlit tells options apart by their labels."""
+    """id -> name, with the id added where names repeat."""
     named = dict(zip(ids, names, strict=True))
     uses = Counter(named.values())
     return {id_: name if uses[name] == 1 else f"{name} [{id_}]" for id_, name in named.items()}
 
 
-def _picker(
+@frame.fragment
+def _box(
+    label: str,
     vocab: Vocab,
     key: str,
+    chosen: list[str],
     suggested: Sequence[str],
-    draw: Callable[[_Options, Callable[[], None]], None],
-    on_pick: Callable[[str], None] | None = None,
-) -> Any:
-    """Draw the widget and return its value. A search redraws only the picker, and a choice the page."""
-    searched = len(vocab) > LISTED_WHOLE
+    mode: str,
+    change: Callable[[str, bool], None],
+) -> None:
+    """A search redraws only the box, and a choice the page."""
+    name = f"search-{key}"
 
-    def changed() -> None:
-        if on_pick and st.session_state[key] is not None:
-            on_pick(st.session_state[key])
-        if searched:
+    def picked() -> None:
+        if choice := st.session_state[name].get("choice"):
+            change(choice["id"], choice["add"])
             st.rerun()
 
-    def row() -> None:
-        with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-            draw(partial(_options, vocab, key, suggested), changed)
-
-    (frame.fragment(row) if searched else row)()
-    return st.session_state[key]
-
-
-def _options(
-    vocab: Vocab, key: str, suggested: Sequence[str], current: Sequence[str]
-) -> tuple[dict[str, str], str]:
-    """The labels to offer, and a note on the matches. Draws the search box of a large vocabulary."""
-    if len(vocab) <= LISTED_WHOLE:
-        labels = distinct_names(vocab.ids, vocab.names)
-        return {id_: labels[id_] for id_ in suggested} | labels, ""
-    text = st.text_input(
-        f"Search {len(vocab):,} {'entities' if vocab.kind == 'entity' else vocab.kind + 's'}",
-        key=f"{key}.search",
-        type="search",
-        live="120ms",
-        placeholder="Name or id",
-    ).strip()
-    found = vocab.search(text, _MATCHES) if text else [*suggested, *vocab.ids[:_MATCHES]]
-    ids = list(dict.fromkeys([*current, *found]))
-    matches = f"first {_MATCHES}" if len(found) == _MATCHES else len(found)
-    return distinct_names(ids, map(vocab.name, ids)), f" (matches: {matches})" if text else ""
+    typed = st.session_state.get(name, {}).get("typed") or ""
+    text = typed.strip()
+    found = vocab.search(text, _MATCHES + 1) if text else [*suggested[:_MATCHES], *vocab.ids[: _MATCHES + 1]]
+    found = [id_ for id_ in dict.fromkeys(found) if mode != "many" or id_ not in chosen]
+    ids = [*chosen, *found]
+    names = distinct_names(ids, (vocab.name(id_) if id_ in vocab else id_ for id_ in ids))
+    plural = "entities" if vocab.kind == "entity" else f"{vocab.kind}s"
+    more = f"Type to search all {len(vocab):,} {plural}." if len(found) > _MATCHES else ""
+    data = {
+        "label": label,
+        "mode": mode,
+        "chosen": [{"id": id_, "name": names[id_]} for id_ in chosen],
+        "typed": typed,
+        "matches": [{"id": id_, "name": names[id_]} for id_ in found[:_MATCHES]],
+        "note": more if found else f"None of the {plural} matches.",
+    }
+    _component()(data=data, key=name, on_typed_change=lambda: None, on_choice_change=picked)
 
 
-def _display(labels: dict[str, str], vocab: Vocab) -> dict[str, Any]:
-    hint = "Type a name" if len(vocab) <= LISTED_WHOLE else "Choose"
-    return {"format_func": lambda id_: labels.get(id_, id_), "placeholder": hint, "filter_mode": "contains"}
+@st.cache_resource(show_spinner=False)
+def _component() -> Callable[..., Any]:
+    css, js = (
+        (files("kgexplain.ui.components") / f"search.{kind}").read_text("utf-8") for kind in ("css", "js")
+    )
+    html = """<div class="kg-search"><label></label><div class="kg-field"><span></span>
+        <input role="combobox" autocomplete="off" spellcheck="false" dir="auto" aria-autocomplete="list">
+        </div><div class="kg-matches" role="listbox" hidden></div></div>"""
+    return st.components.v2.component("kgexplain_search", html=html, css=css, js=js, isolate_styles=False)

@@ -23,7 +23,7 @@ from kgexplain.data.vocab import Vocab
 from kgexplain.errors import NotFoundError, UnsupportedError
 from kgexplain.models import MODELS
 from kgexplain.runs.store import RunInfo, run_info
-from kgexplain.ui.components import example, pickers, widgets
+from kgexplain.ui.components import controls, example, pickers
 from kgexplain.ui.runtime import cache, url
 
 _WIDTHS = (2, 3, 4)
@@ -49,19 +49,20 @@ def user_bar() -> tuple[Run, str]:
         return run, choose_user(run)
 
 
-def choose_dataset() -> str:
-    """The dataset's name: the URL's, else that of the URL's run, else the one last trained on."""
+def choose_dataset(of_runs: Sequence[str] = ()) -> str:
+    """The dataset of the URL's run or `of_runs`, else the URL's, else the one last trained on."""
     names, runs = store.dataset_names(), cache.runs()
-    of_run = next((info.dataset for info in runs if info.name == url.get("run")), None)
+    of_run = next(
+        (info.dataset for run in (url.get("run"), *of_runs) for info in runs if info.name == run), None
+    )
     name = of_run or url.get("dataset") or default_dataset()
-    _select("Dataset", "dataset", {name: name for name in names}, name, clears=("run", "user", "item"))
+    _select("Dataset", "dataset", {name: name for name in names}, name)
     if name is None:
         raise UnsupportedError("There is no dataset yet. Import one on the Data page.")
     if name not in names:
         _refuse("dataset", lambda: store.dataset_info(name))
     if not any(info.dataset == name for info in runs) and name in cache.broken_datasets():
         _refuse("dataset", lambda: store.dataset_info(name))
-    url.remember(dataset=name)
     return name
 
 
@@ -69,35 +70,23 @@ def choose_run(dataset: str) -> Run:
     """One of the dataset's runs, loaded: the URL's, else the first of `runs_of`."""
     labels = {info.name: run_label(info) for info in runs_of(dataset)}
     name = url.get("run") or next(iter(labels), None)
-    _select("Run", "run", labels, name, clears=())
+    _select("Run", "run", labels, name)
     if name is None:
         raise UnsupportedError(f"No model has been trained on {dataset!r} yet. Train one on the Train page.")
     if name not in labels:
         _refuse("run", lambda: run_info(name))
-    url.remember(run=name)
     return cache.run(name)
 
 
 def choose_user(run: Run) -> str:
     """A user's id: the URL's, else one who makes a telling example."""
-    user = url.get("user") or example.telling_user(run)
-    pickers.pick_one(
-        "User", run.data.users, "pick.user", value=user, on_pick=lambda id_: url.put(user=id_, item=None)
-    )
-    return known("user", run.data.users, user)
+    user = pickers.pick_one("User", run.data.users, "user", example.telling_user(run))
+    return known("user", run.data.users, user or "")
 
 
 def choose_item(run: Run, default: str, suggested: Sequence[str] = (), label: str = "Item") -> str:
-    """An item's id: the URL's, else `default`."""
-    item = url.get("item") or default
-    pickers.pick_one(
-        label,
-        run.data.items,
-        "pick.item",
-        value=item,
-        on_pick=lambda id_: url.put(item=id_),
-        suggested=suggested,
-    )
+    """An item's id: the URL's, else `default`, which does not follow the visitor to other pages."""
+    item = pickers.pick_one(label, run.data.items, "item", default, suggested=suggested) or default
     return item if url.get("item") is None else known("item", run.data.items, item)
 
 
@@ -117,11 +106,6 @@ def default_run() -> RunInfo | None:
     return next(iter(runs_of(url.get("dataset") or "") or runs_of(default_dataset() or "")), None)
 
 
-def likely_run() -> RunInfo | None:
-    """The run that the next page will open on."""
-    return next((info for info in cache.runs() if info.name == url.get("run")), None) or default_run()
-
-
 def run_label(info: RunInfo) -> str:
     return info.name if info.name.endswith(info.model) else f"{info.name} ({info.model})"
 
@@ -133,25 +117,25 @@ def default_dataset() -> str | None:
     return next((info.name for info in cache.datasets()), None)
 
 
-def _select(label: str, key: str, labels: dict[str, str], value: str | None, clears: Sequence[str]) -> None:
-    state = f"pick.{key}"
-    widgets.set_choice(state, value if value in labels else None, labels)
-    st.selectbox(
-        label,
-        list(labels),
-        index=0 if value in labels else None,
-        format_func=lambda name: labels.get(name, name),
-        key=state,
-        on_change=lambda: url.put(**{key: st.session_state[state]}, **dict.fromkeys(clears)),
-    )
+def _select(label: str, key: str, labels: dict[str, str], value: str | None) -> None:
+    """Empty if `value` is unknown."""
+    if value is not None:
+        url.pin(**{key: value})
+    controls.select(label, key, labels, **({} if value in labels else {"placeholder": "Choose"}))
 
 
 def known(key: str, vocab: Vocab, id_: str) -> str:
     """`id_`, which the URL then holds under `key`; an error if the vocabulary lacks it."""
     if id_ not in vocab:
         _refuse(key, lambda: vocab.index(id_))
-    url.remember(**{key: id_})
+    url.pin(**{key: id_})
     return id_
+
+
+def all_known(key: str, vocab: Vocab, ids: Sequence[str]) -> tuple[str, ...]:
+    if not all(id_ in vocab for id_ in ids):
+        _refuse(key, lambda: vocab.indexes(ids))
+    return tuple(ids)
 
 
 def _refuse(key: str, look_up: Callable[[], object]) -> NoReturn:

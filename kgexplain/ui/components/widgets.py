@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from kgexplain.api.run import Run
+from kgexplain.ui.components import controls
 from kgexplain.ui.components.text import md
 from kgexplain.viz import markup
 
@@ -71,32 +72,13 @@ def intents_verdict(run: Run) -> None:
     verdict(run.last_audit().findings["intents"])
 
 
-def set_choice(key: str, value: Any, labels: Mapping[str, str], is_default: bool = False) -> None:
-    """Make the widget `key`, which is drawn next with these option `labels`, show an id, a list or None.
-
-    Setting a value makes the browser build all the options anew, so that is done only where it would
-    show something else. The browser knows its choice by the label.
-    """
-    state, chosen = st.session_state, value if isinstance(value, list) else [value]
-    before, state[f"{key}.labels"] = state.get(f"{key}.labels", labels), labels
-    if key not in state and is_default:
-        return
-    if key not in state or state[key] != value or any(before.get(id_) != labels.get(id_) for id_ in chosen):
-        state[key] = value
-
-
 def heading(title: str) -> None:
     """The heading of a section. `title` is Markdown."""
     st.markdown(f"#### {title}", anchors=False, width="content")
 
 
 def heading_with_choice(title: str, options: Sequence[str], key: str) -> str:
-    """A heading with a switch between views at its right. Returns the chosen one; "" if there is none."""
+    """A heading with a switch between views, kept under `key` in the address. "" if there is no view."""
     with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
         heading(title)
-        if len(options) < 2:
-            return options[0] if options else ""
-        if st.session_state.get(key) not in options:
-            st.session_state[key] = options[0]
-        chosen = st.segmented_control(title, options, key=key, required=True, label_visibility="collapsed")
-    return chosen or options[0]
+        return controls.switch(title, key, options) if len(options) > 1 else next(iter(options), "")

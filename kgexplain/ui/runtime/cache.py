@@ -8,7 +8,6 @@ import streamlit as st
 from kgexplain import workspace
 from kgexplain.data import store
 from kgexplain.data.dataset import Dataset
-from kgexplain.data.graph import Graph
 from kgexplain.data.store import DatasetInfo
 from kgexplain.errors import NotFoundError
 from kgexplain.runs import store as run_store
@@ -26,7 +25,7 @@ _IDENTITY: dict[str | type[Any], Callable[[Any], Any]] = {
     ),
     "kgexplain.api.run.Run": lambda run: (run.name, run.info.digest, run.info.fingerprint),
     RunInfo: lambda info: (info.name, info.digest, info.fingerprint),
-    Dataset: lambda data: (data.name, data.fingerprint),
+    Dataset: lambda data: (data.name, data.fingerprint, data.rows_digest),
     DatasetInfo: lambda info: (info.name, info.fingerprint),
 }
 
@@ -72,26 +71,9 @@ def dataset(name: str, fingerprint: str | None = None) -> Dataset:
     return _dataset(name, fingerprint)
 
 
-def likely_graph(run: str | None, dataset: str | None) -> Graph | None:
-    """The graph behind this run, else behind the newest run of this dataset or of any."""
-    newest = sorted(runs(), key=lambda info: (info.name == run, info.dataset == dataset, info.created))[-1:]
-    return next((Graph.of(_dataset(info.dataset, info.fingerprint)) for info in newest), None)
-
-
-def quietly(call: Callable[[], object]) -> None:
-    """Make cached calls outside any session. Within another cached call, they draw no spinner."""
-    _outer(call)
-    _outer.clear()  # type: ignore[attr-defined]
-
-
 def run(name: str) -> "Run":
     """A saved run, loaded again only if it was replaced."""
     return _run(run_store.run_info(name))
-
-
-@derived()
-def _outer(_call: Callable[[], object]) -> None:
-    _call()
 
 
 @derived(entries=4)

@@ -4,7 +4,6 @@ import functools
 import html
 import itertools
 import os
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import ParamSpec
@@ -19,7 +18,6 @@ READ_ONLY = "KGEXPLAIN_READ_ONLY"
 
 P = ParamSpec("P")
 _finished = itertools.count(1)
-_last_active = 0.0
 
 
 def read_only() -> bool:
@@ -38,7 +36,6 @@ def guarded() -> Iterator[None]:
 
     Every page, fragment and tab already runs inside one. Widget callbacks do not.
     """
-    _mark_active()
     try:
         yield
     except UnsupportedError as error:
@@ -70,15 +67,4 @@ def tabs(views: Mapping[str, Callable[[], None]], key: str) -> None:
 
 def mark_finished() -> None:
     """A hidden number that grows with each finished page or fragment, for tests and benchmarks to await."""
-    st.html(f'<span data-finished="{next(_finished)}"></span>')
-    _mark_active()
-
-
-def seconds_idle() -> float:
-    """Since any session last began or finished drawing."""
-    return time.monotonic() - _last_active
-
-
-def _mark_active() -> None:
-    global _last_active
-    _last_active = time.monotonic()
+    st.html(f'<span data-unseen data-finished="{next(_finished)}"></span>')

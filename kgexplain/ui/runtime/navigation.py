@@ -28,26 +28,22 @@ def page(path: str) -> Any:
     return st.Page(render, title=path.title(), icon=icon, url_path=path, default=path == "home")
 
 
-def link(path: str, label: str, **selection: str | None) -> None:
-    """A link to a page, such as `link("trust", "Audit it", run=name)`. `label` is Markdown.
+def link(path: str, label: str, **changes: url.Value) -> None:
+    """A link to another page, such as `link("trust", "Audit it", run=name)`. `label` is Markdown.
 
-    `selection` takes dataset, run, user and item, and replaces the current choice. Without any, that stays.
+    `changes` are keys of the address, that page's own too. Without any, the link acts as the menu does.
     """
-    st.page_link(page(path), label=label, query_params=_given(selection))
+    st.page_link(page(path), label=label, query_params=url.query_for(**changes) if changes else None)
 
 
-def jump(path: str, **selection: str | None) -> None:
-    """Open a page now, as `link` would: after a button or a selected row, but not inside a callback."""
-    st.switch_page(page(path), query_params=_given(selection))
+def jump(path: str, **changes: url.Value) -> None:
+    """Open another page now, as `link` would: after a button or a chosen row, but not inside a callback."""
+    st.switch_page(page(path), query_params=url.query_for(**changes) if changes else None)
 
 
 def link_to_explanation(label: str, run: str, user: str, item: str | None = None) -> None:
-    link("explain", label, run=run, user=user, item=item)
+    link("explain", label, run=run, user=user, likes=None, item=item)
 
 
 def jump_to_explanation(run: str, user: str, item: str | None = None) -> None:
-    jump("explain", run=run, user=user, item=item)
-
-
-def _given(selection: dict[str, str | None]) -> dict[str, str]:
-    return {key: str(selection[key]) for key in url.KEYS if selection.get(key) is not None}
+    jump("explain", run=run, user=user, likes=None, item=item)

@@ -5,24 +5,21 @@ from importlib.resources import files
 
 import streamlit as st
 
-from kgexplain.ui.runtime import ahead, first_start, frame, navigation, preload, url
+from kgexplain.ui.runtime import first_start, frame, navigation, url, warm_up
 
 
 def main() -> None:
     st.set_page_config(page_title="kgexplain", page_icon=_asset("ui/icon.svg"), layout="wide")
     page = st.navigation([navigation.page(path) for path in navigation.PAGES], position="top")
     st.html(f"<style>{_asset('ui/style.css')}{_asset('viz/markup.css')}</style>")
-    preload.first_page()
-    url.read()
+    url.read(page.url_path)
     with frame.guarded():
         with st.container():
             first_start.ensure()
-        with ahead.library():
-            page.run()
-    url.write()
-    preload.other_pages()
+        warm_up.wait()
+        page.run()
+    url.finish_page()
     frame.mark_finished()
-    ahead.other_pages()
 
 
 @cache

@@ -1,46 +1,151 @@
-"""The dataset, run, user and item that the URL names. They follow the visitor from page to page."""
+"""The address holds all that is on screen. Pages read it with `get`, and every change goes through `put`.
+
+The keys in `KEYS` follow the visitor from page to page. Any other key belongs to the page that set it, and
+is there again when the menu leads back to that page.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlencode
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-KEYS = ("dataset", "run", "user", "item")
-_REMEMBERED = "url.remembered"
+Value = str | Sequence[str] | None  # None removes a key; an empty list keeps it, with nothing chosen
+State = dict[str, list[str]]
+
+KEYS = ("dataset", "run", "user", "likes", "item")
+_EDITS = ("without", "adding", "beta")
+# A change to one of these keys removes those that only had a meaning under its old value.
+_DEPENDENTS = {
+    "dataset": ("run", "user", "likes", "item", "entity", "compare"),
+    "run": ("beta", "cause", "segment", "intent"),
+    "user": ("likes", "item", "rival", *_EDITS),
+    "likes": ("item", "rival", *_EDITS),
+    "compare": ("first", "second"),
+    "group": ("segment",),
+} | dict.fromkeys(("item", "k", *_EDITS), ("cause",))
+
+# Streamlit adds an entry to the browser's history for every change to the address, and a step can make
+# several. Here only the first after a click or a key adds one, so that one press of Back undoes one step.
+_ONE_ENTRY_A_STEP = """
+if (!window.kgSteps) {
+  const push = history.pushState.bind(history), steps = (window.kgSteps = { begun: false });
+  for (const event of ["pointerdown", "keydown", "input", "click", "popstate"])
+    addEventListener(event, () => (steps.begun = event !== "popstate"), true);
+  history.pushState = (...entry) => {
+    steps.begun ? push(...entry) : history.replaceState(...entry);
+    steps.begun = false;
+  };
+}"""
+
+
+@dataclass
+class _Address:
+    """The session's copy. The browser's lags when a second click comes before the first is drawn."""
+
+    page: str | None = None
+    by_page: dict[str | None, State] = field(default_factory=dict)
+    refused: set[str] = field(default_factory=set)
+    arrivals: int = 0
+    has_been_drawn: bool = False
+
+    @property
+    def state(self) -> State:
+        return self.by_page.setdefault(self.page, {})
+
+    def following(self) -> dict[str, Value]:
+        return {key: None if key in self.refused else self.state.get(key) for key in KEYS}
 
 
 def get(key: str) -> str | None:
-    return st.session_state.get(_REMEMBERED, {}).get(key)
+    return next(iter(get_all(key) or ()), None)
 
 
-def put(**values: str | None) -> None:
-    """Change some of the keys now; None removes one. Safe in widget callbacks."""
-    remember(**values)
-    for key, value in values.items():
-        if not value and key in st.query_params:
-            del st.query_params[key]
+def get_all(key: str) -> list[str] | None:
+    """The values of a key that holds a list; None if the address lacks the key."""
+    values = _address().state.get(key)
+    return None if values is None else [value for value in values if value]
+
+
+def put(**values: Value) -> None:
+    """Take a step: change these keys, and remove those that depended on them. Safe in widget callbacks."""
+    address = _address()
+    address.by_page[address.page] = _changed(address.state, values)
+    address.refused -= set(values)
     write()
 
 
-def remember(**values: str | None) -> None:
-    """As `put`, but the URL follows when the page ends: each change to it is a step for the Back button."""
-    merged = st.session_state.get(_REMEMBERED, {}) | values
-    st.session_state[_REMEMBERED] = {key: merged[key] for key in KEYS if merged.get(key)}
-
-
-def write() -> None:
-    chosen = st.session_state.get(_REMEMBERED, {})
-    if not chosen.items() <= _named().items():
-        st.query_params.update(chosen)
+def pin(**values: str) -> None:
+    """Name a default that the page chose, so that a copied link shows the same."""
+    _address().state.update({key: [value] for key, value in values.items()})
 
 
 def forget(key: str) -> None:
-    """Leave the URL as it is, but do not carry this key to the next page."""
-    st.session_state.get(_REMEMBERED, {}).pop(key, None)
+    """Leave the address as it is, but do not carry this key, whose value is unknown, to the next page."""
+    _address().refused.add(key)
 
 
-def read() -> None:
-    """Adopt what the URL names. Streamlit empties it between pages, and then the last choice stands."""
-    if named := _named():
-        st.session_state[_REMEMBERED] = named
+def query_for(**values: Value) -> State:
+    """The query of a link that changes these keys, and keeps what follows the visitor and still applies."""
+    following = _changed({}, _address().following())
+    if "run" in values and [values["run"]] != following.get("run"):  # it may be of another dataset
+        values = {"dataset": None} | values
+    return _changed(following, values)
 
 
-def _named() -> dict[str, str]:
-    return {key: st.query_params[key] for key in KEYS if st.query_params.get(key)}
+def arrivals() -> int:
+    """How often the session has come to a page: by a link, the menu, Back or Forward."""
+    return _address().arrivals
+
+
+def read(page: str) -> None:
+    """On arrival, adopt the browser's address. The menu leaves it empty, and then the last choices stand."""
+    address, context = _address(), get_script_run_ctx()
+    went_back = context is not None and context.is_history_navigation
+    if page == address.page and not went_back:
+        return
+    state = {key: st.query_params.get_all(key) for key in st.query_params}
+    if not (state or went_back):
+        state = _changed(address.by_page.get(page, {}), address.following())
+    address.page, address.by_page[page], address.refused = page, state, set()
+    address.arrivals += 1
+
+
+def write() -> None:
+    """Bring the browser's address up to date."""
+    address = _address()
+    if address.has_been_drawn and address.state != {k: st.query_params.get_all(k) for k in st.query_params}:
+        st.query_params.from_dict(address.state)
+
+
+def finish_page() -> None:
+    """As `write`. A session's first page completes its address in place, without an entry in the history."""
+    address, script = _address(), _ONE_ENTRY_A_STEP
+    if address.state and not address.has_been_drawn:
+        script += f'history.replaceState({{}}, "", {json.dumps("?" + urlencode(address.state, True))});'
+    write()
+    address.has_been_drawn = True
+    st.html(f"<span data-unseen></span><script>{script}</script>", unsafe_allow_javascript=True)
+
+
+def _address() -> _Address:
+    return st.session_state.setdefault("url.address", _Address())
+
+
+def _changed(state: State, values: Mapping[str, Value]) -> State:
+    given = {key: _as_list(value) for key, value in values.items()}
+    outdated = {old for key in given if given[key] != state.get(key) for old in _dependents(key)}
+    merged = {key: None if key in outdated else value for key, value in state.items()} | given
+    return {key: value for key, value in merged.items() if value is not None}
+
+
+def _as_list(value: Value) -> list[str] | None:
+    return None if value is None else [value] if isinstance(value, str) else list(value) or [""]
+
+
+def _dependents(key: str) -> Iterator[str]:
+    for dependent in _DEPENDENTS.get(key, ()):
+        yield dependent
+        yield from _dependents(dependent)

@@ -1,13 +1,10 @@
 """The Audiences page: recommendations from the side of an item, an entity or a group of users."""
 
-from collections.abc import Iterator
 from functools import partial
 
-from kgexplain.api.run import Run
-from kgexplain.ui.components import selection
+from kgexplain.ui.components import controls, selection
 from kgexplain.ui.pages.audiences import downloads, reach, segments
 from kgexplain.ui.runtime import frame
-from kgexplain.ui.runtime.ahead import Step
 
 
 def render() -> None:
@@ -19,9 +16,4 @@ def render() -> None:
         "Segments": segments.show,
         "Export": downloads.show,
     }
-    frame.tabs({label: partial(draw, run) for label, draw in views.items()}, key="audiences.tab")
-
-
-def ahead(run: Run) -> Iterator[Step]:
-    yield from segments.ahead(run)
-    yield from reach.ahead(run)
+    controls.tabs({label: partial(draw, run) for label, draw in views.items()})

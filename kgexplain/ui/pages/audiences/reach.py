@@ -1,7 +1,6 @@
 """The tabs about who gets an item, and what an entity drives."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -15,7 +14,6 @@ from kgexplain.errors import UnsupportedError
 from kgexplain.ui.components import pickers, selection, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, navigation
-from kgexplain.ui.runtime.ahead import Step
 from kgexplain.viz.bars import largest, signed_bars
 from kgexplain.viz.palette import intent_colour, kind_colour
 
@@ -80,9 +78,7 @@ def of_entity(run: Run) -> None:
     suggested = list(leading["entity"])
     with st.columns((5, 4))[0]:
         start = [*suggested, run.data.entities.ids[0]][0]
-        entity = pickers.pick_one(
-            "Entity", run.data.entities, "audiences.entity", value=start, suggested=suggested
-        )
+        entity = pickers.pick_one("Entity", run.data.entities, "entity", start, suggested=suggested)
     found = _influence(run, entity or start)
     st.markdown(md(found.sentence))
     _vectors_caveat(run)
@@ -114,12 +110,6 @@ def of_entity(run: Run) -> None:
                 "What an entity adds to a top-10 score on average, over a random "
                 f"{leading['sampled'].iloc[0]:,} recommendations. A common entity takes part in many.",
             )
-
-
-def ahead(run: Run) -> Iterator[Step]:
-    yield from (partial(_audience, run, item) for item in _most_recommended(run)[:1])
-    yield partial(_leading_entities, run)
-    yield from (partial(_influence, run, entity) for entity in _leading_entities(run)["entity"][:1])
 
 
 def _vectors_caveat(run: Run) -> None:

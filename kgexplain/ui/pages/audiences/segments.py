@@ -1,8 +1,5 @@
 """The tab about groups of users."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
@@ -10,9 +7,8 @@ from streamlit.column_config import NumberColumn, TextColumn
 
 from kgexplain.analysis.segments import Segments
 from kgexplain.api.run import Run
-from kgexplain.ui.components import widgets
+from kgexplain.ui.components import controls, widgets
 from kgexplain.ui.runtime import cache, navigation
-from kgexplain.ui.runtime.ahead import Step
 from kgexplain.viz.segments import MOST_DOTS, accuracy_figure, beta_map
 
 _GROUPINGS = ("By intent", "By activity")
@@ -32,9 +28,7 @@ def show(run: Run) -> None:
     by_intent = False
     if len(found.by_intent):
         first = _GROUPINGS[not found.intents_matter]
-        by_intent = _GROUPINGS[0] == st.segmented_control(
-            "Group users", _GROUPINGS, default=first, required=True, label_visibility="collapsed"
-        )
+        by_intent = _GROUPINGS[0] == controls.switch("Group users", "group", _GROUPINGS, first)
     table = found.by_intent if by_intent else found.by_activity
     row = widgets.pick_row(
         table.assign(typical=table["typical_items"].map(" · ".join)), _COLUMNS, "segments.table"
@@ -65,12 +59,6 @@ def show(run: Run) -> None:
             _map(run, found)
 
 
-def ahead(run: Run) -> Iterator[Step]:
-    yield partial(_segments, run)
-    if run.can("intents"):
-        yield partial(_beta_map, run)
-
-
 def _map(run: Run, found: Segments) -> None:
     widgets.heading("Map of β")
     sampled = f" It shows a random {MOST_DOTS:,} users." if len(found.users) > MOST_DOTS else ""
@@ -90,13 +78,11 @@ def _map(run: Run, found: Segments) -> None:
 def _served(run: Run, found: Segments, table: pd.DataFrame) -> None:
     widgets.heading("Best and worst served")
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        end = st.segmented_control(
-            "Served", ("Worst", "Best"), default="Worst", required=True, label_visibility="collapsed"
-        )
-        segment = st.selectbox(
+        end = controls.switch("Served", "served", ("Worst", "Best"))
+        segment = controls.select(
             "Segment",
-            list(table["segment"]),
-            index=None,
+            "segment",
+            table["segment"],
             placeholder="In all segments",
             label_visibility="collapsed",
         )

@@ -18,7 +18,7 @@ from kgexplain.viz.palette import kind_colour
 
 
 def inside(comparison: Comparison) -> None:
-    run = choose_among("MKR run", [run for run in runs_in(comparison) if run.can("graph_task")])
+    run = choose_among("MKR run", "inside", [run for run in runs_in(comparison) if run.can("graph_task")])
     left, right = st.columns(2, gap="large")
     with left:
         widgets.heading("Through the entity")

@@ -1,20 +1,16 @@
 """The tabs about all users: accuracy, groups, what the lists are like, and learning."""
 
-from collections.abc import Iterator
-from functools import partial
-
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 from streamlit.column_config import NumberColumn
 
-from kgexplain.analysis.comparison import METRICS, Comparison
+from kgexplain.analysis.comparison import Comparison
 from kgexplain.errors import UnsupportedError
 from kgexplain.ui.components import widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.pages.compare.shared import NO_HELD_OUT_ROWS, choose_metric
 from kgexplain.ui.runtime import cache
-from kgexplain.ui.runtime.ahead import Step
 from kgexplain.viz import comparison as figures
 from kgexplain.viz.comparison import metric_name
 
@@ -100,12 +96,6 @@ def learning(comparison: Comparison) -> None:
         "between runs from one machine.",
         "compare.curves",
     )
-
-
-def ahead(comparison: Comparison) -> Iterator[Step]:
-    if len(comparison.held_out.users):
-        yield from (partial(view, comparison, METRICS[0]) for view in (_accuracy, _by_activity))
-    yield from (partial(view, comparison) for view in (_beyond_accuracy, _curves))
 
 
 @cache.derived()

@@ -10,7 +10,7 @@ from kgexplain.api.run import Run
 from kgexplain.errors import UnsupportedError
 from kgexplain.ui.components import panel, selection, widgets
 from kgexplain.ui.components.text import md
-from kgexplain.ui.pages.compare.shared import TABS, choose_among, runs_in
+from kgexplain.ui.pages.compare.shared import choose_among, runs_in
 from kgexplain.ui.runtime import cache, navigation, url
 from kgexplain.viz import comparison as figures
 from kgexplain.viz.ranks import rank_lines
@@ -37,8 +37,7 @@ def agreement(comparison: Comparison) -> None:
         def open_user() -> None:
             chosen = st.session_state[_DISAGREEMENTS]["selection"]
             for row in [*chosen["rows"], *(row for row, _ in chosen["cells"])][:1]:
-                url.put(user=table["user"].iloc[row], item=None)
-                st.session_state[TABS] = ONE_USER
+                url.put(user=table["user"].iloc[row], item=None, tab=ONE_USER)
 
         columns = {
             "user": "User",
@@ -80,15 +79,15 @@ def one_user(comparison: Comparison) -> None:
             ):
                 st.markdown(f"**{md(run.name)}**", width="content")
                 navigation.link_to_explanation("Open on the Explain page", run.name, user, item)
-            panel.explanation_panel(run, panel.explanation_of(run, user, item), f"compare.panel.{side}")
+            panel.explanation_panel(run, panel.explanation_of(run, user, item), str(side + 1))
 
 
 def _choose_pair(comparison: Comparison) -> tuple[Run, Run]:
     runs = runs_in(comparison)
     if len(runs) == 2:
         return runs[0], runs[1]
-    first = choose_among("First run", runs)
-    return first, choose_among("Second run", [run for run in runs if run is not first])
+    first = choose_among("First run", "first", runs)
+    return first, choose_among("Second run", "second", [run for run in runs if run is not first])
 
 
 @cache.derived()

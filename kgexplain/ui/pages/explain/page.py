@@ -1,22 +1,18 @@
 """The Explain page: one user's list on the left, and the questions about it on the right."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
 
 import pandas as pd
 import streamlit as st
 
-from kgexplain.api.run import Run
 from kgexplain.errors import UnsupportedError
-from kgexplain.ui.components import panel, pickers, selection, widgets
+from kgexplain.ui.components import controls, panel, pickers, selection, widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.pages.explain import tabs, what_if
 from kgexplain.ui.pages.explain.subject import Subject, popular_items
 from kgexplain.ui.runtime import frame, url
-from kgexplain.ui.runtime.ahead import Step
 from kgexplain.viz.intents import beta_bars
 
-VISITOR = "explain.visitor"
 _LENGTHS = ("10", "20")
 _MOST_HISTORY = 200
 
@@ -31,7 +27,7 @@ def render() -> None:
         return
     left, right = st.columns([3, 7], gap="large")
     with left:
-        k = int(widgets.heading_with_choice("Recommended", _LENGTHS, "explain.k"))
+        k = int(widgets.heading_with_choice("Recommended", _LENGTHS, "k"))
         top = subject.top(k)
         item = url.get("item") or next(iter(top["item"]), None)
         _ranking(top, item)
@@ -43,14 +39,7 @@ def render() -> None:
             raise UnsupportedError("This user has every item already, so nothing is left to recommend.")
         if url.get("item"):
             selection.known("item", subject.run.data.items, item)
-        questions = _questions(subject, item, k)
-        if st.session_state.pop(tabs.SHOW_PATHS, False):
-            st.session_state["explain.tab"] = next(iter(questions))
-        frame.tabs(questions, "explain.tab")
-
-
-def ahead(run: Run) -> Iterator[Step]:
-    yield from (partial(vocab.search, "") for vocab in (run.data.users, run.data.items))
+        controls.tabs(_questions(subject, item, k))
 
 
 def _choose_subject() -> Subject | None:
@@ -60,20 +49,22 @@ def _choose_subject() -> Subject | None:
     with second:
         run = selection.choose_run(dataset)
     with fourth:
-        visiting = st.toggle("New visitor", key=VISITOR, on_change=lambda: url.put(item=None))
+        visiting = controls.show_toggle(
+            "New visitor",
+            "visitor",
+            url.get_all("likes") is not None,
+            lambda on: url.put(likes=[] if on else None),
+        )
     with third:
         if not visiting:
             return Subject(run, selection.choose_user(run))
-        liked = pickers.pick_many("Likes", run.data.items, "explain.liked", suggested=popular_items(run))
-    if liked != st.session_state.get("explain.liked_before", liked):
-        url.put(item=None)
-    st.session_state["explain.liked_before"] = liked
-    return Subject(run, None, tuple(liked)) if liked else None
+        liked = pickers.pick_many("Likes", run.data.items, "likes", suggested=popular_items(run))
+    return Subject(run, None, selection.all_known("likes", run.data.items, liked)) if liked else None
 
 
 def _questions(subject: Subject, item: str, k: int) -> dict[str, Callable[[], None]]:
     questions = {
-        "Why this item": lambda: panel.explanation_panel(subject.run, subject.explain(item), "explain"),
+        tabs.WHY: lambda: panel.explanation_panel(subject.run, subject.explain(item)),
         "Whole list": lambda: tabs.whole_list(subject, k),
         "What if": lambda: what_if.render(subject, item, k),
         "Why not": lambda: tabs.why_not(subject, item, k),
@@ -88,17 +79,10 @@ def _ranking(top: pd.DataFrame, item: str | None) -> None:
         id_: f"**{rank}**&ensp;{md(name)}{' :green-badge[✓ hit]' * hit}"
         for id_, rank, name, hit in top[["item", "rank", "name", "hit"]].to_numpy()
     }
-    widgets.set_choice("ranking", item if item in labels else None, labels)
-    st.radio(
-        "Recommended items",
-        list(labels),
-        index=None,
-        format_func=lambda id_: labels.get(id_, id_),
-        key="ranking",
-        on_change=lambda: url.put(item=st.session_state["ranking"]),
-        label_visibility="collapsed",
-        width="stretch",
-    )
+    with st.container(key="ranking"):
+        controls.radio(
+            "Recommended items", "item", labels, item, label_visibility="collapsed", width="stretch"
+        )
     hits = " A hit is an item that the user did go on to have, held out from training." * bool(
         top["hit"].any()
     )

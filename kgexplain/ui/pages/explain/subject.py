@@ -18,11 +18,6 @@ class Subject:
     user: str | None
     liked: tuple[str, ...] = ()  # a visitor's items
 
-    @property
-    def key(self) -> str:
-        """Part of the keys of widgets whose state must not carry over to another subject."""
-        return repr((self.run.name, self.run.info.digest[:8], self.user, self.liked))
-
     def history(self) -> pd.DataFrame:
         if self.user is not None:
             return self.run.history(self.user)

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from kgexplain.api.run import Run
-from kgexplain.ui.components import graph, pickers, widgets
+from kgexplain.ui.components import graph, pickers, selection, widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.pages.explain.subject import Subject, popular_items
 from kgexplain.ui.runtime import cache, frame, url
@@ -12,7 +12,7 @@ from kgexplain.viz import network, paths
 from kgexplain.viz.shares import parts_by_item
 from kgexplain.viz.waterfall import waterfall
 
-SHOW_PATHS = "explain.show_paths"  # asks the page to open its first tab
+WHY = "Why this item"
 
 
 @frame.fragment
@@ -20,7 +20,7 @@ def whole_list(subject: Subject, k: int) -> None:
     explanations = [subject.explain(item) for item in subject.top(k)["item"]]
     mixed = any(path.kind == "together" for one in explanations for path in one.paths)
     views = ["Strongest", "Graph paths only"] if mixed and any(e.graph_paths for e in explanations) else []
-    view = widgets.heading_with_choice(f"The top {k} in one graph", views, "list.paths")
+    view = widgets.heading_with_choice(f"The top {k} in one graph", views, "paths")
     shown = network.list_paths(explanations, graph_only=view == "Graph paths only")
     if not shown:
         st.info("No path leads from this user's history to these items.", icon=":material/info:")
@@ -36,28 +36,21 @@ def whole_list(subject: Subject, k: int) -> None:
     graph.show(network.path_network(subject.user, shown, ranks), reading, "list.graph")
 
 
-@frame.fragment
 def why_not(subject: Subject, item: str, k: int) -> None:
     run, listed = subject.run, list(subject.top(k)["item"])
     left, right = st.columns(2)
     with left:
-        asked = pickers.pick_one(
-            "Why, or why not",
-            run.data.items,
-            f"why_not.item{item}",
-            value=item,
-            suggested=popular_items(run),
-        )
+        selection.choose_item(run, item, popular_items(run), "Why, or why not")
     with right:
-        against = pickers.pick_one("Rather than", run.data.items, "why_not.rival", suggested=listed)
+        against = pickers.pick_one("Rather than", run.data.items, "rival", suggested=listed, optional=True)
     st.caption(f"Pick any item. With no second one, it is set against the cut-off of the top {k}.")
-    contrast = run.why_not(subject.user, asked or item, against, k, adding=subject.liked)
+    contrast = run.why_not(subject.user, item, against, k, adding=subject.liked)
     st.subheader(f"{md(contrast.item.item_name)} against {md(contrast.rival.item_name)}", anchor=False)
     st.markdown(md(contrast.sentence))
     splits = {"By kind": contrast.parts} | (
         {"By history item": contrast.by_history} if contrast.by_history else {}
     )
-    split = widgets.heading_with_choice("What the gap is made of", list(splits), "why_not.split")
+    split = widgets.heading_with_choice("What the gap is made of", list(splits), "gap")
     widgets.bars(
         waterfall([part for part in splits[split] if part.value], contrast.gap, "Gap in score"),
         f"Solid bars favour {md(contrast.item.item_name)}, and hatched bars {md(contrast.rival.item_name)}. "
@@ -66,10 +59,8 @@ def why_not(subject: Subject, item: str, k: int) -> None:
     for column, side in zip(st.columns(2), (contrast.item, contrast.rival), strict=True):
         with column.container(border=True, height="stretch", vertical_alignment="distribute"):
             st.markdown(md(side.sentence))
-            if st.button("Show its paths", key=f"why_not.open{side is contrast.item}"):
-                url.put(item=side.item)
-                st.session_state[SHOW_PATHS] = True
-                st.rerun()
+            opening = {"item": side.item, "tab": WHY}
+            st.button("Show its paths", f"open{side is contrast.item}", on_click=url.put, kwargs=opening)
 
 
 def mkr_view(subject: Subject, item: str, k: int) -> None:

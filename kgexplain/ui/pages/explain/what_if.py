@@ -1,22 +1,25 @@
 """The Explain page's what-if: edit the history or the intent weights, or let a counterfactual do it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from kgexplain.api.run import Run
-from kgexplain.errors import UnsupportedError
+from kgexplain.data.vocab import Vocab
+from kgexplain.errors import KgexplainError, UnsupportedError
 from kgexplain.explain.counterfactual import LARGEST
 from kgexplain.explain.scenario import Edits
-from kgexplain.ui.components import pickers, widgets
+from kgexplain.ui.components import controls, pickers, widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.pages.explain.subject import Subject, popular_items
-from kgexplain.ui.runtime import cache, frame
+from kgexplain.ui.runtime import cache, url
 from kgexplain.viz.moves import describe_move, move_table
 
+_RESET = dict.fromkeys(("without", "adding", "beta", "cause"))
 
-@frame.fragment
+
 def render(subject: Subject, item: str, k: int) -> None:
     run = subject.run
     if not run.can("what_if"):
@@ -24,82 +27,98 @@ def render(subject: Subject, item: str, k: int) -> None:
             f"{run.info.model} cannot respond to a what-if: its scores are fixed by training and do not "
             "read the user's history. For the same reason it has no counterfactual. Choose another run."
         )
-    with st.container(border=True):
-        _counterfactual(subject, item, k)
+    counterfactual = st.container()
     edits = _edits(subject)
-    if not (edits["without"] or edits["adding"] or edits["beta"]):
+    is_edited = any(edits.values())
+    if is_edited and not {*subject.history()["item"], *edits["adding"]} - {*edits["without"]}:
+        raise UnsupportedError("No history is left, so there is nothing to rank from. Keep or add an item.")
+    edits["adding"] = [*subject.liked, *edits["adding"]]
+    after = run.explain(subject.user, item, 0, **edits) if is_edited else subject.explain(item)
+    with counterfactual.container(border=True):
+        _counterfactual(subject, item, k, edits, is_listed=after.rank is not None and after.rank <= k)
+    if not is_edited:
         st.caption(
             "Change something to see the list re-rank, by an exact new forward pass without retraining."
         )
         return
 
-    edits["adding"] = [*subject.liked, *edits["adding"]]
-    moves = _moves(subject, k, edits)
     widgets.heading(f"The top {k} after the change")
-    before, after = subject.explain(item), run.explain(subject.user, item, 0, **edits)
-    st.markdown(f"**{md(before.item_name)}** {describe_move(before.rank, after.rank)}.")
+    st.markdown(f"**{md(after.item_name)}** {describe_move(subject.explain(item).rank, after.rank)}.")
     columns = {"rank": "Rank", "name": "Item", "was": "Was", "change": "Move"}
-    widgets.text_table(move_table(moves, k), columns, numbers=["rank", "was"])
+    widgets.text_table(move_table(_moves(subject, k, edits), k), columns, numbers=["rank", "was"])
     st.caption(
         "This is an exact new forward pass, without retraining. ▲ marks places gained and ▼ places lost. "
         "A removed item is not recommended back."
     )
 
 
-def _counterfactual(subject: Subject, item: str, k: int) -> None:
-    own, asked = subject.explain(item), "what_if.asked"
-    name, question = md(own.item_name), (subject.key, item, k)
-    if own.rank is None or own.rank > k:
+def _counterfactual(subject: Subject, item: str, k: int, edits: Edits, is_listed: bool) -> None:
+    """The search starts from the user's own edits, and what it finds joins them under the key `cause`."""
+    name, cause = md(subject.run.data.items.name(item)), url.get_all("cause")
+    own = [one for one in edits["without"] if one not in (cause or ())]
+    search = partial(_search, subject.run, subject.user, item, k, own, edits["adding"], edits["beta"])
+    if cause is not None and cause == (search() or []):
+        names = " · ".join(f"**{md(subject.run.data.items.name(one))}**" for one in cause)
+        st.markdown(
+            f"Without {count(len(cause), 'more item' if own else 'item')}, **{name}** leaves the top {k}: "
+            f"{names}. This was verified by recomputing. None is spare, though a smaller set may exist."
+            if cause
+            else f"No set of up to {LARGEST} history items that was tried drops **{name}** from the top {k}."
+        )
+    elif not is_listed:
         st.markdown(f"**{name}** is not in the top {k}, so no history item holds it there.")
-        return
-    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-        st.markdown(f"Which history items keep **{name}** in the top {k}?", width="stretch")
-        if st.button("Find a counterfactual", type="primary"):
-            st.session_state[asked] = question
-            if found := _search(subject.run, subject.user, item, k, subject.liked):
-                _reset(subject, without=found)
-    if st.session_state.get(asked) != question:
-        return
-    if found := _search(subject.run, subject.user, item, k, subject.liked):
-        names = " · ".join(f"**{md(subject.run.data.items.name(one))}**" for one in found)
-        st.markdown(
-            f"Without {count(len(found), 'item')} it leaves the top {k}: {names}. This was verified by "
-            "recomputing. None of them is spare, though a smaller set may exist."
-        )
     else:
-        st.markdown(
-            f"None found: no set of up to {LARGEST} history items that was tried drops it from the top {k}."
-        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f"Which history items keep **{name}** in the top {k}?", width="stretch")
+            if st.button("Find a counterfactual", type="primary"):
+                found = search() or []
+                url.put(without=[*map(str, own), *found] or None, cause=found)
+                st.rerun()
 
 
 def _edits(subject: Subject) -> Edits:
     run, history = subject.run, subject.history()
-    names = pickers.distinct_names(history["item"], history["name"])
     left, right = st.columns(2)
-    without = left.multiselect(
-        "Remove from the history",
-        list(names),
-        format_func=lambda id_: names.get(id_, id_),
-        key=_key(subject, "without"),
-        placeholder="Type a name",
-        filter_mode="contains",
-        select_all=False,
-        wrap=True,
-    )
+    with left:
+        added = [one for one in url.get_all("adding") or () if one in run.data.items]
+        ids = dict.fromkeys([*history["item"], *added])
+        own = Vocab("history item", ids, map(run.data.items.name, ids))
+        without = pickers.pick_many("Remove from the history", own, "without")
     with right:
         adding = pickers.pick_many(
-            "Add to the history", run.data.items, _key(subject, "adding"), suggested=popular_items(run)
+            "Add to the history", run.data.items, "adding", suggested=popular_items(run)
         )
-    by_hand = run.can("intents") and st.toggle("Set the intent weights", key=_key(subject, "by_hand"))
+    by_hand = run.can("intents") and url.get_all("beta") is not None
+    with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+        if run.can("intents"):
+            controls.show_toggle(
+                "Set the intent weights", "by_hand", by_hand, lambda on: url.put(beta=[] if on else None)
+            )
+        st.button(
+            "Reset",
+            icon=":material/undo:",
+            disabled=not (without or adding or by_hand),
+            on_click=url.put,
+            kwargs=_RESET,
+        )
     return Edits(without=without, adding=adding, beta=_weights(subject) if by_hand else None)
 
 
 def _weights(subject: Subject) -> list[float]:
-    columns, weights = st.columns(4), []
-    for place, (name, own) in enumerate(subject.beta().items()):
-        start = round(own, 2)
-        moved = columns[place % 4].slider(md(name), 0.0, 1.0, start, 0.01, key=_key(subject, f"beta{place}"))
-        weights.append(own if moved == start else moved)  # an untouched slider keeps the unrounded weight
+    """The address holds the moved sliders, such as "2:0.5". The others keep their unrounded weights."""
+    own, moved = subject.beta(), dict(one.partition(":")[::2] for one in url.get_all("beta") or ())
+    try:
+        weights = [min(max(0.0, float(moved.get(str(n), mine))), 1.0) for n, mine in enumerate(own, 1)]
+    except ValueError as error:
+        raise KgexplainError("The intent weights in this link are not numbers.") from error
+
+    def move(number: int, weight: float) -> None:
+        url.put(beta=[f"{n}:{value}" for n, value in (moved | {str(number): str(weight)}).items()])
+
+    with st.grid(4, min_column_width=170):
+        for number, (name, weight) in enumerate(zip(own.index, weights, strict=True), 1):
+            on_change = partial(move, number)
+            controls.show_slider(md(name), f"beta{number}", round(weight, 2), on_change, max_value=1.0)
     st.caption("The weights start at the user's own β, and are scaled to sum to 1.")
     widgets.intents_verdict(subject.run)
     return weights
@@ -115,15 +134,14 @@ def _moves(subject: Subject, k: int, edits: Edits) -> pd.DataFrame:
     return both[((both["rank"] <= k) | (both["was"] <= k)).fillna(False)].sort_values("rank")
 
 
-def _reset(subject: Subject, without: list[str]) -> None:
-    for name, value in {"without": list(without), "adding": [], "by_hand": False}.items():
-        st.session_state[_key(subject, name)] = value
-
-
-def _key(subject: Subject, name: str) -> str:
-    return f"what_if.{name}{subject.key}"
-
-
 @cache.derived(entries=128, spinner="Searching")
-def _search(run: Run, user: str | None, item: str, k: int, liked: Sequence[str]) -> list[str] | None:
-    return run.counterfactual(user, item, k, adding=liked)
+def _search(
+    run: Run,
+    user: str | None,
+    item: str,
+    k: int,
+    without: Sequence[object],
+    adding: Sequence[object],
+    beta: Sequence[float] | None,
+) -> list[str] | None:
+    return run.counterfactual(user, item, k, without=without, adding=adding, beta=beta)

@@ -8,7 +8,6 @@ from kgexplain.data.store import DatasetInfo
 from kgexplain.runs import store as run_store
 from kgexplain.ui.components import example, panel, selection, widgets
 from kgexplain.ui.components.text import count, md
-from kgexplain.ui.pages.explain import page as explain_page
 from kgexplain.ui.runtime import cache, first_start, frame, navigation
 
 _GUIDE = {
@@ -58,8 +57,7 @@ def _example() -> None:
         if st.button("Open this example", type="primary", icon=":material/route:"):
             navigation.jump_to_explanation(run.name, user)
         if run.can("what_if") and st.button("Try it as a new visitor", icon=":material/person_add:"):
-            st.session_state[explain_page.VISITOR] = True
-            navigation.jump("explain", run=run.name)
+            navigation.jump("explain", run=run.name, likes=[], item=None)
 
 
 def _dataset(info: DatasetInfo) -> None:

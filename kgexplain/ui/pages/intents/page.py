@@ -1,7 +1,5 @@
 """The Intents page: what each intent attends to, who has it, and whether any of that matters."""
 
-from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -9,9 +7,8 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from kgexplain.api.run import Run
-from kgexplain.ui.components import selection, widgets
+from kgexplain.ui.components import controls, selection, widgets
 from kgexplain.ui.runtime import cache, frame, navigation
-from kgexplain.ui.runtime.ahead import Step
 from kgexplain.viz import intents as charts
 
 
@@ -28,18 +25,13 @@ def render() -> None:
     run = selection.run_bar()
     view = _view(run)
     widgets.intents_verdict(run)
-    frame.tabs(
+    controls.tabs(
         {
             "Relations (α)": lambda: _alpha(run, view),
             "Users (β)": lambda: _beta(run, view),
             "Independence": lambda: _independence(view),
         },
-        "intents.tab",
     )
-
-
-def ahead(run: Run) -> Iterator[Step]:
-    yield partial(_view, run)
 
 
 def _alpha(run: Run, view: _View) -> None:
