@@ -4,10 +4,12 @@ import runpy
 from pathlib import Path
 
 import pytest
+from driving import Dashboard, Server, chromium
 
 import kgexplain
 from kgexplain import models
 from kgexplain.models.base import Model
+from kgexplain.ui.runtime.navigation import PAGES
 
 HERE = Path(__file__).parent
 
@@ -35,6 +37,19 @@ def test_it_trains_saves_explains_exports_and_compares(run, call, tmp_path):
     assert run.audit(kgexplain.Executor(1)).findings["faithfulness"]["evidence"]
     assert "mine" in call("compare", "mine", "other", "--json")["overlap"]
     assert kgexplain.import_run(run.export(tmp_path / "mine.kgrun"), "copy").model == "neighbours"
+
+
+def test_it_shows_on_every_page(run, workspace):
+    env = {"KGEXPLAIN_MODELS": "outside_model", "PYTHONPATH": f"{HERE}:{HERE.parent}"}
+    with chromium() as browser, Server(workspace, env=env) as server, Dashboard(browser, server) as dashboard:
+        view = dashboard.open("explain", run="mine")
+        assert "seen beside" in view.text
+        for path in PAGES:
+            view.go(path.title())
+            assert not view.page.locator("[data-testid=stAlertContentError]").count(), path
+        view.go("Trust")
+        view.tab("Paths")
+        assert "Share of score: seen beside" in view.text
 
 
 def test_an_incomplete_model_is_refused_before_any_work():

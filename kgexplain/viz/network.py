@@ -6,11 +6,12 @@ from importlib.resources import files
 from itertools import pairwise
 from typing import Any
 
-from kgexplain.explain.result import Explanation, Path
+from kgexplain.explain.result import LINKS, Explanation, Path
 from kgexplain.explain.sentence import user_label
 from kgexplain.viz import palette
 from kgexplain.viz.figure import shorten, signed
 from kgexplain.viz.layers import Link, lay_out
+from kgexplain.viz.paths import kind_name
 
 NODES = {  # kind -> legend, colour
     "user": ("User", palette.GREY),
@@ -18,11 +19,6 @@ NODES = {  # kind -> legend, colour
     "entity": ("Entity", palette.BLUE),
     "item": ("Other item", palette.OLIVE),
     "recommended": ("Explained item", palette.PINK),
-}
-EDGES = {  # kind -> legend, colour, dashed
-    "graph": ("Graph path", palette.kind_colour("graph"), False),
-    "together": ("Liked together", palette.kind_colour("together"), True),
-    "evidence": ("Evidence, not part of the score", palette.GREY, True),
 }
 _THINNEST, _THICKEST = 1.2, 7.0
 _LINE = 13  # the height of a line of an edge's label
@@ -68,9 +64,12 @@ def path_network(
 
     node_kinds = {"user"} | {node.kind for path in paths for node in path.nodes}
     legend = [{"text": text, "colour": c} for kind, (text, c) in NODES.items() if kind in node_kinds] + [
-        {"text": text, "colour": colour, "line": "dashed" if dashed else "solid"}
-        for kind, (text, colour, dashed) in EDGES.items()
-        if any(path.kind == kind for path in paths)
+        {
+            "text": kind_name(kind),
+            "colour": palette.kind_colour(kind),
+            "line": "solid" if kind == "graph" else "dashed",
+        }
+        for kind in dict.fromkeys(path.kind for path in paths)
     ]
     drawing = {"nodes": network.nodes, "edges": network.edges, "options": _OPTIONS, "legend": legend}
     return drawing | {"columns": len(layers.columns), "height": max(layers.height, 60)}
@@ -90,12 +89,12 @@ def asset(name: str) -> str:
 
 
 def _style(link: Link, heaviest: float) -> dict[str, Any]:
-    _, colour, dashed = EDGES[link.kind]
+    colour, dashed = palette.kind_colour(link.kind), link.kind != "graph"
     evidence = link.kind == "evidence"
     width = 1.5 if evidence else _THINNEST + (_THICKEST - _THINNEST) * abs(link.weight) / heaviest
     amount = f"support {link.weight:.2f}; adds nothing to the score" if evidence else signed(link.weight)
     return {
-        "title": f"{', '.join(dict(link.steps)) or 'liked together'}: {amount}",
+        "title": f"{', '.join(dict(link.steps)) or LINKS[link.kind]}: {amount}",
         "color": colour,
         "dashes": dashed and [2 + width, 3 + 1.6 * width],  # round caps fill a gap narrower than the line
         "width": width,
@@ -114,7 +113,7 @@ def _labels(links: Sequence[Link]) -> dict[Link, str]:
             name: _ARROWS[(name, False) in link.steps, (name, True) in link.steps] for name, _ in link.steps
         }
         lines = [arrow.format(shorten(name, 26 if in_lane else 20)) for name, arrow in arrows.items()][:2]
-        lines = lines or ["liked together"] * in_lane
+        lines = lines or [LINKS[link.kind]] * in_lane
         place, y = (left.column, in_lane), right.y if in_lane else (left.y + right.y) / 2
         if not any(at == place and abs(y - other) < _LINE * (len(lines) + n) / 2 for at, other, n in taken):
             taken.append((place, y, len(lines)))

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from kgexplain.explain.result import Explanation, Path
+from kgexplain.explain.result import KINDS, Explanation, Path
 from kgexplain.viz.figure import signed
 from kgexplain.viz.markup import text_table
 
-_KINDS = {"graph": "Graph path", "together": "Liked together", "evidence": "Evidence"}
+_NO_PATH = ("item", "other", "entity", "bias")  # the kinds that are learned vectors
 _MINOR = 0.25  # of the parts' total size
 EVIDENCE = (
     "These paths are evidence, not reasons: no path enters this model's score. They are the links in the "
@@ -18,6 +18,10 @@ EVIDENCE = (
 
 def is_evidence(paths: Sequence[Path]) -> bool:
     return any(path.kind == "evidence" for path in paths)
+
+
+def kind_name(kind: str) -> str:
+    return {"graph": "Graph path", "evidence": "Evidence, not part of the score"}.get(kind) or KINDS[kind]
 
 
 def views(explanation: Explanation) -> dict[str, list[Path]]:
@@ -33,7 +37,11 @@ def views(explanation: Explanation) -> dict[str, list[Path]]:
 def path_table(paths: Sequence[Path]) -> str:
     """HTML with each path's contribution or, for evidence, its support."""
     rows = [
-        (signed(path.value) if path.support is None else f"{path.support:.2f}", path.text, _KINDS[path.kind])
+        (
+            signed(path.value) if path.support is None else f"{path.support:.2f}",
+            path.text,
+            kind_name(path.kind),
+        )
         for path in paths
     ]
     columns = {"amount": "Support" if is_evidence(paths) else "Contribution", "path": "Path", "kind": "Kind"}
@@ -45,7 +53,7 @@ def caveat(explanations: Sequence[Explanation]) -> str | None:
     if any(is_evidence(explanation.paths) for explanation in explanations):
         return EVIDENCE
     sizes = [(kind, abs(value)) for explanation in explanations for kind, value in explanation.totals.items()]
-    carried, whole = sum(size for kind, size in sizes if kind in _KINDS), sum(size for _, size in sizes)
+    carried, whole = sum(size for kind, size in sizes if kind not in _NO_PATH), sum(size for _, size in sizes)
     if not carried or carried >= _MINOR * whole:
         return None
     share = f"only {carried / whole:.0%}" if carried / whole >= 0.01 else "under 1%"

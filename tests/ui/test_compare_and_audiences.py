@@ -94,7 +94,6 @@ def test_audiences_and_segments_lead_to_explanations(dashboard, saved):
     assert view.query["user"] == segments.worst_served()["user"].iloc[0]
 
     view.go("Audiences")
-    view.tab("Segments")
     dot = view.page.locator("[class*=st-key-segments-map] .point").last.bounding_box()
     with view.rerun():
         view.page.mouse.click(dot["x"] + dot["width"] / 2, dot["y"] + dot["height"] / 2, delay=50)

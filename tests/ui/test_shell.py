@@ -7,7 +7,6 @@ import pytest
 from driving import CHECKOUT
 
 import kgexplain
-from kgexplain.ui.components.pickers import LISTED_WHOLE
 from kgexplain.ui.runtime.navigation import PAGES
 
 
@@ -108,8 +107,8 @@ def test_read_only_offers_no_audit_and_home_names_what_is_broken(start_dashboard
     assert "No model has been trained on 'demo' yet" in view.text
 
 
-@pytest.mark.parametrize("users", [40, LISTED_WHOLE + 1])
-def test_pickers_show_the_new_name_of_an_id_that_two_datasets_share(start_dashboard, users):
+def test_pickers_show_the_new_name_of_an_id_that_two_datasets_share(start_dashboard):
+    users = 40
     rows = pd.DataFrame([(user, (user + step) % users) for user in range(users) for step in range(3)])
     rows = rows.set_axis(["user", "item"], axis=1)
     for name in "first", "second":

@@ -84,7 +84,7 @@ def test_each_bar_of_a_waterfall_starts_where_the_last_ended():
 
 
 def test_a_notebook_gets_the_report_in_a_sandbox():
-    html = explanation([], {"popularity": 0.0})._repr_html_()
+    html = report.notebook_html(explanation([], {"popularity": 0.0}))
     assert html.startswith("<iframe srcdoc=") and 'sandbox="allow-scripts"' in html
     assert "A &amp;lt;b&amp;gt;sentence" in html
 

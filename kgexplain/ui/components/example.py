@@ -13,6 +13,7 @@ _SAMPLE = 5000
 @cache.derived(entries=32)
 def telling_user(run: Run) -> str:
     """A user with a readable history, whose first recommendations include held-out items."""
+    run = getattr(run, "backtest", run)
     data = run.data
     users = np.arange(min(len(data.users), _SAMPLE))
     lengths = np.diff(data.train.indptr)[users]

@@ -23,7 +23,11 @@ _IDENTITY: dict[str | type[Any], Callable[[Any], Any]] = {
         [*found.contenders],
         [(run.info.digest, run.info.fingerprint) for run in found.runs.values()],
     ),
-    "kgexplain.api.run.Run": lambda run: (run.name, run.info.digest, run.info.fingerprint),
+    "kgexplain.api.run.Run": lambda run: (
+        getattr(run, "view_key", run.name),
+        run.info.digest,
+        run.info.fingerprint,
+    ),
     RunInfo: lambda info: (info.name, info.digest, info.fingerprint),
     Dataset: lambda data: (data.name, data.fingerprint, data.rows_digest),
     DatasetInfo: lambda info: (info.name, info.fingerprint),

@@ -12,7 +12,7 @@ import streamlit as st
 
 from kgexplain.errors import KgexplainError, UnsupportedError
 from kgexplain.ui.components.text import md
-from kgexplain.ui.runtime import url
+from kgexplain.ui.runtime import hints, url
 
 READ_ONLY = "KGEXPLAIN_READ_ONLY"
 
@@ -39,9 +39,9 @@ def guarded() -> Iterator[None]:
     try:
         yield
     except UnsupportedError as error:
-        st.info(md(error.message), icon=":material/info:")
+        st.info(md(hints.for_page(error)), icon=":material/info:")
     except KgexplainError as error:
-        st.error(md(error.message), icon=":material/error:")
+        st.error(md(hints.for_page(error)), icon=":material/error:")
 
 
 def fragment(draw: Callable[P, None]) -> Callable[P, None]:

@@ -53,13 +53,10 @@ def of_item(run: Run) -> None:
             )
     with right:
         widgets.heading("Who gets it")
-        columns = {
-            "user": "User",
-            "rank": "Rank",
-            "history": "History",
-            "hit": "Held-out hit",
-        }
-        users = found.users.assign(item=item, hit=found.users["hit"].map({True: "✓", False: ""}))
+        users = found.users.assign(item=item)
+        columns = {"user": "User", "rank": "Rank", "history": "History"} | (
+            {"hit": "Hit"} if "hit" in users else {}
+        )
         _explainable(run, users, columns, "audiences.users", "best rank")
         if len(found.by_intent):
             widgets.heading("Through which intents")

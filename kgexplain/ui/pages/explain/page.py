@@ -75,6 +75,7 @@ def _questions(subject: Subject, item: str, k: int) -> dict[str, Callable[[], No
 
 
 def _ranking(top: pd.DataFrame, item: str | None) -> None:
+    top = top.assign(hit=top.get("hit", False))
     labels = {
         id_: f"**{rank}**&ensp;{md(name)}{' :green-badge[✓ hit]' * hit}"
         for id_, rank, name, hit in top[["item", "rank", "name", "hit"]].to_numpy()

@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from kgexplain import workspace
 from kgexplain.data.sources.demo import DEMO
 from kgexplain.data.store import DatasetInfo
 from kgexplain.runs import store as run_store
@@ -38,7 +39,7 @@ def render() -> None:
     for info in datasets:
         with st.container(border=True):
             _dataset(info)
-    if not frame.read_only() and DEMO not in [info.name for info in datasets]:
+    if not workspace.read_only() and DEMO not in [info.name for info in datasets]:
         st.button("Add the film demo", on_click=first_start.request, icon=":material/movie:")
 
 

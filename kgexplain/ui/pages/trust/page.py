@@ -11,7 +11,7 @@ from kgexplain.api.run import Run
 from kgexplain.audit import Audit
 from kgexplain.audit.finding import SMALLEST_GAIN
 from kgexplain.jobs import queue
-from kgexplain.ui.components import job_panel, selection, widgets
+from kgexplain.ui.components import controls, job_panel, selection, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import frame
 from kgexplain.viz import audit as charts
@@ -55,9 +55,7 @@ def render() -> None:
     with right:
         charted = [key for key in keys if key in _READINGS and audit.findings[key]["evidence"]]
         if charted:
-            frame.tabs(
-                {_READINGS[key][0]: partial(_evidence, run, audit, key) for key in charted}, "trust.tab"
-            )
+            controls.tabs({_READINGS[key][0]: partial(_evidence, run, audit, key) for key in charted})
         if not audit.complete:
             with st.container(border=True), frame.guarded():
                 _offer_retraining(run)
