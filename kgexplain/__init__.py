@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from kgexplain.api.deleting import delete_run as delete_run
     from kgexplain.api.deleting import delete_study as delete_study
     from kgexplain.api.run import Run as Run
+    from kgexplain.api.run import changes as changes
     from kgexplain.api.run import keep_best as keep_best
     from kgexplain.api.run import load_run as load_run
     from kgexplain.api.run import train as train
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from kgexplain.errors import KgexplainError as KgexplainError
     from kgexplain.jobs.executor import Executor as Executor
     from kgexplain.runs.bundle import import_run as import_run
+    from kgexplain.runs.rules import Rules as Rules
     from kgexplain.runs.store import list_runs as list_runs
     from kgexplain.training.studies.planning import plan_study as plan_study
     from kgexplain.training.studies.planning import plan_tuning as plan_tuning
@@ -34,7 +36,9 @@ _MODULE_OF = {
     "Executor": "jobs.executor",
     "KgexplainError": "errors",
     "Run": "api.run",
+    "Rules": "runs.rules",
     "build_demo": "data.sources.demo",
+    "changes": "api.run",
     "compare": "analysis.comparison",
     "dataset_info": "data.store",
     "delete_dataset": "api.deleting",

@@ -46,12 +46,16 @@ def small(small_tables):
 
 @pytest.fixture(scope="session")
 def runs(small):
-    """An unsaved run of each model on `small`, by model name."""
+    """The backtest of an unsaved run of each model on `small`, by model name."""
     from kgexplain.api.run import train
     from kgexplain.models import MODELS
 
-    baselines = ("ease", "popular")
-    return {model: train(small, model, settings={} if model in baselines else QUICK) for model in MODELS}
+    return {
+        name: train(
+            small, name, settings={key: QUICK[key] for key in QUICK if key in model.config_type.model_fields}
+        ).backtest
+        for name, model in MODELS.items()
+    }
 
 
 @pytest.fixture(scope="session")

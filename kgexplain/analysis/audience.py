@@ -30,7 +30,7 @@ class Audience:
     item: str
     name: str
     k: int
-    users: pd.DataFrame  # user, rank, history (its length), hit; by rank
+    users: pd.DataFrame  # user, rank, history (its length), and in the backtest hit; by rank
     sampled: int  # how many of them the means are over
     totals: pd.DataFrame  # kind, name, value
     by_fact: pd.DataFrame  # entity, name, value, leads (the share of users whose largest fact it is)
@@ -66,6 +66,7 @@ def audience(run: TrainedRun, item: object, k: int = 10) -> Audience:
             "hit": hit,
         }
     ).sort_values("rank", kind="stable", ignore_index=True)
+    table = table if run.is_backtest else table.drop(columns="hit")
     sample = sample_of(users, MOST_USERS)
     views = {
         "totals": _table("kind", [], [], []),

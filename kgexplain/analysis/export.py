@@ -28,7 +28,7 @@ def recommendations_with_reasons(
     report = progress or (lambda fraction, message: None)
     chosen = np.arange(len(run.data.users)) if users is None else run.data.users.indexes(users)
     tasks = np.array_split(chosen, max(-(-len(chosen) // _USERS_A_TASK), 1))
-    tables = {}
+    tables, _ = {}, run.model  # loaded here, since a worker may have no workspace
     report(0.0, "Finding reasons")
     for position, table in (executor or Executor(1)).map(_with_reasons, (run, k), tasks):
         tables[position] = table
@@ -38,14 +38,14 @@ def recommendations_with_reasons(
 
 def _with_reasons(shared: tuple[TrainedRun, int], chosen: np.ndarray) -> pd.DataFrame:
     run, k = shared
-    table = ranked_table(run, Histories.stored(run.data, chosen), k).drop(columns="hit")
+    table = ranked_table(run, run.histories(chosen), k).drop(columns="hit", errors="ignore")
     users, items = _indexes(run.data.users, table["user"]), _indexes(run.data.items, table["item"])
     blocks = map(_leading, Attribution.in_blocks(run.model, Histories.stored(run.data), users, items))
     names, values = map(np.concatenate, zip(*blocks, strict=True))
     for column in range(REASONS):
         table[f"reason_{column + 1}"] = pd.Series(names[:, column], dtype="str")
         table[f"value_{column + 1}"] = values[:, column]
-    return table.assign(rest=table["score"] - np.nansum(values, 1))
+    return table.assign(rest=table["score"] - np.nansum(values, 1), note=table.pop("note"))
 
 
 def _indexes(vocab: Vocab, ids: pd.Series) -> np.ndarray:

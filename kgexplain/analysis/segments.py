@@ -61,13 +61,13 @@ class Segments:
 
 def segments(run: TrainedRun) -> Segments:
     """Group the users by history length, and by the intent with their largest β."""
-    data, held_out = run.data, HeldOut(run.data)
+    data, held_out = run.data, HeldOut(run.measured.data)
     lengths, ndcg, counts = (
         history_lengths(data),
         np.full(len(data.users), np.nan),
         np.zeros(len(data.users), int),
     )
-    ndcg[held_out.users] = held_out.ndcg(judged_lists(run.model, run.lists, held_out))
+    ndcg[held_out.users] = held_out.ndcg(judged_lists(run.measured.model, run.measured.lists, held_out))
     counts[held_out.users] = held_out.counts
     activity = activity_groups(data)
     users = pd.DataFrame(

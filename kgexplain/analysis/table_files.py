@@ -50,7 +50,7 @@ def check_target(path: Path | str, table: str = TABLE, *, replace: bool = False)
             con.execute(f"ATTACH {literal(path)} AS existing (TYPE duckdb, READ_ONLY)")
             listed = "SELECT lower(table_name), comment FROM duckdb_tables() WHERE schema_name = 'main'"
             comments = dict(con.execute(listed).fetchall())
-        if {"meta", "interaction_idx"} <= set(comments):
+        if {"meta", "triple_idx"} <= set(comments):
             raise KgexplainError(
                 f"{path} is a stored dataset, and those are never changed. Choose another file."
             )

@@ -1,6 +1,7 @@
 """Training and loading runs, and the questions that a run answers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,14 +9,17 @@ import pandas as pd
 from pydantic import Field
 
 from kgexplain import audit as auditing
+from kgexplain.analysis import changes as changing
 from kgexplain.analysis.audience import Audience, audience
 from kgexplain.analysis.entity_share import EntityShare, entity_share
 from kgexplain.analysis.export import recommendations_with_reasons
 from kgexplain.analysis.influence import Influence, influence
+from kgexplain.analysis.rule_effect import rule_effect
 from kgexplain.analysis.segments import Segments, segments
 from kgexplain.api.checking import checked
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.store import load_dataset
+from kgexplain.errors import KgexplainError, NotFoundError
 from kgexplain.explain import recommending
 from kgexplain.explain.contrast import Contrast, why_not
 from kgexplain.explain.counterfactual import counterfactual
@@ -24,14 +28,14 @@ from kgexplain.explain.intents import Intents, beta_of, intents_of
 from kgexplain.explain.result import Explanation
 from kgexplain.explain.scenario import as_list, history_of
 from kgexplain.jobs.executor import Executor
-from kgexplain.models.histories import Histories
 from kgexplain.ops.jit import one_thread
 from kgexplain.runs import store as run_store
 from kgexplain.runs.bundle import export_run
 from kgexplain.runs.record import TrainedRun
+from kgexplain.runs.rules import Rules, save_rules, saved_rules
 from kgexplain.training.checkpoint import Epoch
 from kgexplain.training.studies.store import load_study
-from kgexplain.training.trainer import fit
+from kgexplain.training.trainer import fit, refitted
 
 Length = Annotated[int, Field(ge=1)]
 Ids = Any  # one id, or several
@@ -48,7 +52,8 @@ class _Displayed(Explanation):
 class Run(TrainedRun):
     """A trained recommender. Its methods take and return the user's own ids.
 
-    Those about one user also take a what-if, which is an exact new forward pass without retraining:
+    It answers about today, from every row; `backtest` is the same run from training rows alone, with hits.
+    The methods about one user also take a what-if, which is an exact new forward pass without retraining:
 
     - `without`: history items to remove. They are not recommended back.
     - `adding`: items to add. With the user None, they are the whole history of a new visitor.
@@ -56,21 +61,62 @@ class Run(TrainedRun):
     """
 
     @checked
+    def with_rules(self, rules: Rules | str | None = None, **fields: Any) -> "Run":
+        """The same run under `Rules`, under a set kept by `save_rules`, or under the keywords of `Rules`."""
+        if isinstance(rules, str):
+            if rules not in (kept := self.saved_rules()):
+                raise NotFoundError(
+                    f"The run keeps no rules {rules!r}. It keeps: {', '.join(kept) or 'none'}."
+                )
+            rules = kept[rules]
+        if (unknown := fields.keys() - Rules.__annotations__) or (fields and rules is not None):
+            raise KgexplainError(
+                f"Give rules, or keywords from {', '.join(Rules.__annotations__)}; not {unknown or 'both'}."
+            )
+        ruled = replace(self, rules=rules or Rules(**fields))
+        _ = ruled.barred, ruled.model  # a rule that names nothing fails here
+        return ruled
+
+    @checked
+    def save_rules(self, name: str) -> None:
+        """Keep this run's rules with it, under a name. Without any, that name is removed."""
+        save_rules(self.info, name, self.rules)
+
+    @checked
+    def saved_rules(self) -> dict[str, Rules]:
+        return saved_rules(self.info)
+
+    @checked
+    def rule_effect(self) -> pd.DataFrame:
+        """measure, without_rules, with_rules.
+
+        The measures are the backtest's ndcg@20 and recall@20 and, of this view's top 10s, the share of items
+        in any (coverage), of users who still get ten (full_lists), and of places that stay (kept).
+        """
+        return rule_effect(self)
+
+    @checked
     def history(self, user: object) -> pd.DataFrame:
-        """The items that the model reads for this user, most popular first: item, name."""
+        """What the model reads for this user, latest first: item, name, liked, rating, count and last (time).
+
+        Without times, the most popular come first.
+        """
         return recommending.history(self, user)
 
     @checked
     def recommend(
         self, user: object, k: Length = 10, *, without: Ids = (), adding: Ids = (), beta: Any = None
     ) -> pd.DataFrame:
-        """The top k: user, item, rank, score, name, and hit (whether it is among the user's test rows)."""
+        """The top k: user, item, rank, score, name and note; in the backtest also hit (a test row).
+
+        The note says "buy again", "new item" or, for a user without a liked item, "popular lately".
+        """
         return recommending.ranked_table(self, history_of(self, user, without, adding, beta), k)
 
     @checked
     def recommend_all(self, k: Length = 10) -> pd.DataFrame:
         """`recommend` for every user."""
-        return recommending.ranked_table(self, Histories.stored(self.data), k)
+        return recommending.ranked_table(self, self.histories(), k)
 
     @checked
     def explain(
@@ -226,17 +272,29 @@ def train(
     device: str = "cpu",
     replace: bool = False,
     on_epoch: Callable[[Epoch], None] | None = None,
+    on_step: Callable[[str], Any] | None = None,
     checkpoint: Path | None = None,
 ) -> Run:
-    """Fit a model, measure it and run the audit's cheap checks. With a `name`, save it.
+    """Fit a model, measure it on held-out rows, and fit it again on every row. With a `name`, save it.
 
     An existing run of that name is kept unless `replace` is set.
     """
     if name is not None:
         run_store.check_free(name, replace)
     data = load_dataset(dataset) if isinstance(dataset, str) else dataset
-    result = fit(data, model, settings, seed=seed, device=device, on_epoch=on_epoch, checkpoint=checkpoint)
-    run = Run.of_fit(result, name or model, auditing.cheap_checks(result.model, result.judged))
+    result = fit(
+        data,
+        model,
+        settings,
+        seed=seed,
+        device=device,
+        on_epoch=on_epoch,
+        on_step=on_step,
+        checkpoint=checkpoint,
+    )
+    run = Run.of_fit(
+        refitted(result, device), name or model, auditing.cheap_checks(result.model, result.judged)
+    )
     return run if name is None else run.save(replace)
 
 
@@ -253,3 +311,11 @@ def keep_best(study: str, name: str, replace: bool = False) -> Run:
 def load_run(name: str) -> Run:
     """Open a saved run, against the exact data that it was trained on."""
     return Run.load(name)
+
+
+@checked
+def changes(old: str | Run, new: str | Run, user: object = None, k: Length = 10) -> changing.Changes:
+    """What moved between two runs, which may be on different versions of a dataset; with `user`, why."""
+    return changing.changes(
+        *(load_run(run) if isinstance(run, str) else run for run in (old, new)), user=user, k=k
+    )

@@ -77,6 +77,7 @@ def audit(
     run: TrainedRun, executor: Executor | None = None, progress: Callable[[float, str], None] | None = None
 ) -> Audit:
     """Run every check, retraining up to 13 times, and store the result beside a saved run."""
+    run = run.measured
     report = progress or (lambda fraction, message: None)
     report(0.0, "Checking intents and explanations")
     # Retraining is judged by ranking, on the run's own split.

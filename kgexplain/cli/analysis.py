@@ -1,4 +1,4 @@
-"""`compare`, `audience`, `segments`, `export-run` and `import-run`."""
+"""`compare`, `changes`, `audience`, `segments`, `export-run` and `import-run`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from kgexplain.cli.options import Replace, RunName, TopK
 from kgexplain.cli.output import Json, emit, progress_bar
+from kgexplain.cli.views import Opener, on_view
 from kgexplain.errors import KgexplainError
 
 if TYPE_CHECKING:
@@ -49,8 +50,25 @@ def compare(
     print(_text({"Metrics": found.metrics()}), "\n".join(lines), _text(tables), sep="\n\n")
 
 
+def changes(
+    old: Annotated[str, Argument(metavar="RUN_A", help="The earlier run.")],
+    new: Annotated[str, Argument(metavar="RUN_B", help="The later one, on any version of the dataset.")],
+    user: Annotated[str | None, Option(help="Also split this user's moves by cause.")] = None,
+    k: TopK = 10,
+    as_json: Json = False,
+) -> None:
+    """Say what moved between two runs, and why."""
+    from kgexplain.api import run
+
+    found = run.changes(old, new, user, k)
+    tables = {"Rose": found.rose(), "Fell": found.fell()}
+    tables |= {} if found.moves is None else {f"Places gained for {user}, and by what": found.moves}
+    emit(found.to_dict(), as_json, f"{found.sentence}\n\n{_text(tables)}".rstrip())
+
+
+@on_view
 def audience(
-    run: RunName,
+    run: Opener,
     item: Annotated[str | None, Option(help="Who gets this item, and through what.")] = None,
     entity: Annotated[str | None, Option(help="Which recommendations this entity drives.")] = None,
     k: TopK = 10,
@@ -59,9 +77,7 @@ def audience(
     """Look at recommendations from an item's or an entity's side."""
     if (item is None) == (entity is None):
         raise KgexplainError("Give --item ITEM or --entity ENTITY.")
-    from kgexplain.api.run import load_run
-
-    loaded = load_run(run)
+    loaded = run()
     if entity is not None:
         driven = loaded.influence(entity, k)
         tables = {"Items": driven.items, "Recommendations": driven.recommendations}

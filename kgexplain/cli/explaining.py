@@ -7,6 +7,7 @@ import typer
 
 from kgexplain.cli.options import Ray, Replace, RunName, TopK
 from kgexplain.cli.output import Json, emit, notice, progress_bar
+from kgexplain.cli.views import Backtest, Opener, on_view, open_run
 from kgexplain.errors import KgexplainError
 
 if TYPE_CHECKING:
@@ -23,8 +24,9 @@ Add = Annotated[list[str] | None, typer.Option(metavar="ITEM", help="Add a histo
 Beta = Annotated[str | None, typer.Option(metavar="W,W,…", help="Intent weights in place of the user's own.")]
 
 
+@on_view
 def recommend(
-    run: RunName,
+    run: Opener,
     user: User = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every user.")] = False,
     k: TopK = 10,
@@ -39,7 +41,6 @@ def recommend(
 ) -> None:
     """List the top k items for one user, a new visitor or everyone."""
     from kgexplain.analysis.table_files import check_target, write_table
-    from kgexplain.api.run import load_run
     from kgexplain.jobs.executor import Executor
 
     edited = bool(without or add or beta)
@@ -50,7 +51,7 @@ def recommend(
     edits = {} if everyone else _edits(user, without, add, beta, "--user U or --all")
     if out is not None:
         check_target(out, replace=replace)
-    loaded = load_run(run)
+    loaded = run()
     if reasons:
         with progress_bar() as progress:
             users, executor = None if everyone else [user], None if ray is None else Executor(ray=ray)
@@ -66,8 +67,9 @@ def recommend(
         print(_text(loaded.what_if(user, k, **edits) if edited and user is not None else table))
 
 
+@on_view
 def explain(
-    run: RunName,
+    run: Opener,
     item: Item,
     user: User = None,
     k: Annotated[int, typer.Option("-k", min=1, help="The counterfactual's top k, and the most paths.")] = 10,
@@ -80,10 +82,9 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Say why an item has its score for a user."""
-    from kgexplain.api.run import load_run
     from kgexplain.outputs import output_file
 
-    edits, loaded = _edits(user, without, add, beta), load_run(run)
+    edits, loaded = _edits(user, without, add, beta), run()
     explanation = loaded.explain(user, item, k if paths is None else paths, **edits)
     removed = loaded.counterfactual(user, item, k, **edits)
     if removed is not None:
@@ -105,8 +106,9 @@ def explain(
     emit(explanation.to_dict() | {"counterfactual": removed}, as_json, f"{explanation!r}\n\n{closing}")
 
 
+@on_view
 def why_not(
-    run: RunName,
+    run: Opener,
     item: Item,
     user: User = None,
     rival: Annotated[str | None, typer.Option(help="Compare with this item instead of the cut-off.")] = None,
@@ -117,17 +119,15 @@ def why_not(
     as_json: Json = False,
 ) -> None:
     """Give an item's rank, and the exact parts of its gap to another item or to the cut-off."""
-    from kgexplain.api.run import load_run
 
-    contrast = load_run(run).why_not(user, item, rival, k, **_edits(user, without, add, beta))
+    contrast = run().why_not(user, item, rival, k, **_edits(user, without, add, beta))
     emit(contrast.to_dict(), as_json, repr(contrast))
 
 
-def intents(run: RunName, as_json: Json = False) -> None:
+def intents(run: RunName, backtest: Backtest = False, as_json: Json = False) -> None:
     """Show each intent's relation attention and the users' intent weights."""
-    from kgexplain.api.run import load_run
 
-    found = load_run(run).intents()
+    found = open_run(run, backtest).intents()
     alpha = found.alpha.set_axis(found.relation_names, axis=1).T.round(2).to_string()
     usual = found.beta.mean().round(2).to_string()
     text = (
@@ -153,6 +153,7 @@ def _edits(
 
 
 def _text(table: "pd.DataFrame") -> str:
+    table = table.drop(columns="note") if "note" in table and table["note"].isna().all() else table
     return (
         table.to_string(index=False, float_format="{:.4f}".format, na_rep="")
         if len(table)

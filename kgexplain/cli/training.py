@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 def train(
     dataset: Annotated[str, typer.Argument(help="An imported dataset.")],
-    model: Annotated[str, typer.Option(help="kgin-grounded, kgin, mkr, ease or popular.")] = "kgin-grounded",
+    model: Annotated[
+        str, typer.Option(help="kgin-grounded, kgin, mkr, ease, popular or most-bought.")
+    ] = "kgin-grounded",
     name: Annotated[str | None, typer.Option(help="The run's name; by default DATASET-MODEL.")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     settings: Settings = None,
@@ -34,19 +36,29 @@ def train(
         def report(point: Epoch) -> None:
             stage = "Finished" if point.loss is None else f"Epoch {point.epoch}: loss {point.loss:.4f}"
             progress(
-                1 if point.loss is None else point.epoch / most, f"{stage}, validation {point.validation:.4f}"
+                1 if point.loss is None else point.epoch / most,
+                f"{stage}" + f", validation {point.validation:.4f}" * (point.validation > 0),
             )
 
         progress(0, f"Training {model} on {dataset}")
         info = api.train(
-            dataset, model, name, chosen, seed=seed, device=device, replace=replace, on_epoch=report
+            dataset,
+            model,
+            name,
+            chosen,
+            seed=seed,
+            device=device,
+            replace=replace,
+            on_epoch=report,
+            on_step=lambda step: progress(0, step),
         ).info
     verdicts = [found["verdict"] for found in info.checks.values() if found["holds"] is not None]
     result = {
         key: getattr(info, key)
         for key in ("seconds", "epochs", "metrics", "measured_on", "history", "checks")
     }
-    heading = f"Saved the run {info.name!r} after {info.epochs} epochs and {info.seconds:.1f} s."
+    epochs = f"{info.epochs} epochs and " * bool(info.epochs)
+    heading = f"Saved the run {info.name!r} after {epochs}{info.seconds:.1f} s."
     emit(
         {"run": info.name} | result,
         as_json,
@@ -56,9 +68,9 @@ def train(
 
 def evaluate(run: RunName, as_json: Json = False) -> None:
     """Measure a run on its held-out rows."""
-    from kgexplain.api.run import load_run
+    from kgexplain.api.run import Run
 
-    loaded = load_run(run)
+    loaded = Run.load(run, view="backtest")
     metrics = loaded.evaluate()
     emit(metrics, as_json, _metrics_text(loaded.info, metrics))
 
@@ -74,9 +86,11 @@ def audit(run: RunName, workers: Workers = None, ray: Ray = None, as_json: Json 
 
 
 def _metrics_text(info: "RunInfo", metrics: dict[str, float]) -> str:
+    if not metrics.keys() - {"graph_rmse"}:
+        return "Its accuracy is unknown: no user has enough rows to hold one out."
     heading = (
         "On test rows:"
         if info.measured_on == "test"
         else "On validation rows (the dataset has no test rows):"
     )
-    return "\n".join([heading, *(f"  {name:<14}{value:.4f}" for name, value in metrics.items())])
+    return "\n".join([heading, *(f"  {name:<15}{value:.4f}" for name, value in metrics.items())])

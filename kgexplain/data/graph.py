@@ -1,6 +1,6 @@
 """The knowledge graph as models walk it: items and entities in one node space, edges both ways."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakValueDictionary
 
@@ -30,8 +30,14 @@ class Graph:
 
     @classmethod
     def of(cls, data: Dataset) -> "Graph":
-        """Models of one loaded dataset share its graph."""
-        return _in_use.get(id(data)) or _in_use.setdefault(id(data), cls._build(data))
+        """Models of one loaded dataset share its graph, and its variants with the same facts its arrays."""
+        if known := _in_use.get(id(data)):
+            return known
+        graphs = (graph for ref in _in_use.valuerefs() if (graph := ref()))
+        alike = next(
+            (g for g in graphs if g.data.triples is data.triples and g.data.links is data.links), None
+        )
+        return _in_use.setdefault(id(data), replace(alike, data=data) if alike else cls._build(data))
 
     @classmethod
     def _build(cls, data: Dataset) -> "Graph":

@@ -1,6 +1,6 @@
 """The two ways to judge a model: ranking all items, or telling clicks from non-clicks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 
@@ -46,7 +46,17 @@ class HeldOut:
         return ranking_metrics(hits_of(lists, self.items), self.counts, k)
 
 
-class RankingProtocol:
+class _Judge:
+    validation: HeldOut
+
+    on_step: Callable[[str], None] | None = None
+
+    def report(self, message: str) -> None:
+        if self.on_step:
+            self.on_step(message)
+
+
+class RankingProtocol(_Judge):
     """Validation by NDCG@20 over all items."""
 
     measure = f"ndcg@{K}"
@@ -77,17 +87,22 @@ class RankingProtocol:
                 totals[mixture] += ndcg(found, self.validation.counts[rows]).sum()
         return totals / max(len(self.validation.users), 1)
 
-    def report(self, model: Model, lists: np.ndarray) -> dict[str, float]:
+    def measured(self, model: Model, lists: np.ndarray) -> dict[str, float]:
         """Mean metrics of `model`, whose top 20 for every user are `lists`."""
         held_out = HeldOut(model.data)
         if not len(held_out.users):
             return {}
         lists = lists[held_out.users] if held_out.split == TEST else held_out.lists(model.scores)
         per_user = held_out.metrics(lists) | held_out.metrics(lists, 10)
+        if model.data.repeats and len(
+            (new := HeldOut(replace(model.data, repeats=False), held_out.split)).users
+        ):
+            finds = new.metrics(new.lists(model.scores))  # only items that the user has not had are ranked
+            per_user |= {f"new_{name}": finds[name] for name in (f"ndcg@{K}", f"recall@{K}")}
         return {name: float(values.mean()) for name, values in per_user.items()}
 
 
-class ClickProtocol:
+class ClickProtocol(_Judge):
     """The MKR paper's: an unseen item per positive, then a random 60/20/20 split of the labelled pairs.
 
     `data` is the dataset with its positives split that way.
@@ -107,6 +122,7 @@ class ClickProtocol:
         place = rng.permutation(len(self.users)) / len(self.users)
         self.split = np.select([place < 0.6, place < 0.8], [TRAIN, VALID], TEST).astype(np.int8)
         self.data = replace(data, split=self.split[self.labels])
+        self.validation = HeldOut(self.data, VALID, VALIDATION_USERS)
         if any(len(np.unique(self.labels[self.split == split])) < 2 for split in (TRAIN, VALID, TEST)):
             raise TrainingError("There are too few interactions for the click protocol's 60/20/20 split.")
 
@@ -118,7 +134,7 @@ class ClickProtocol:
         values, labels = self._labelled(scorers, VALID)
         return np.array([auc(weight @ values, labels) for weight in weights])
 
-    def report(self, model: Model, lists: np.ndarray) -> dict[str, float]:
+    def measured(self, model: Model, lists: np.ndarray) -> dict[str, float]:
         """AUC and accuracy. A score that is no logit is cut at the median of the validation pairs."""
         (scores,), labels = self._labelled([model.scores], TEST)
         cut = 0 if model.gives_logits else np.median(self._labelled([model.scores], VALID)[0])

@@ -54,8 +54,8 @@ def why_not(run: TrainedRun, history: Histories, item: object, rival: object | N
 
 def _sentence(own: Explanation, other: Explanation, gap: float, parts: list[Part]) -> str:
     if own.rank is None:
-        return f"{own.item_name} is not recommended because the user has it already."
-    rival = f"{other.item_name} ({f'rank {other.rank:,}' if other.rank else 'in the history'})"
+        return f"{own.item_name} is not recommended because {own.barred}."
+    rival = f"{other.item_name} ({f'rank {other.rank:,}' if other.rank else 'not recommended'})"
     if not gap:
         return f"{own.item_name} ranks {own.rank:,}, with the same score as {rival}."
     main = max(parts, key=lambda part: part.value * gap)

@@ -7,7 +7,7 @@ import numpy as np
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.base import Model
 from kgexplain.models.histories import VISITOR, Histories
-from kgexplain.models.ranking import top_k
+from kgexplain.models.ranking import best_of, rank_of
 from kgexplain.runs.record import TrainedRun
 
 LARGEST = 20
@@ -38,9 +38,9 @@ def margins(
     """For each removal, how far the item is above its k-th best rival: negative once it is out."""
     edited = history[np.zeros(len(removals), int)].without([np.array(items, int) for items in removals])
     scores = model.scores(edited)
-    own = np.where(item in history.excluded.indices, -np.inf, scores[:, item].astype(float))
+    own = np.where(rank_of(scores[0], history, item) is None, -np.inf, scores[:, item].astype(float))
     scores[:, item] = -np.inf
-    rivals, rival_scores = (part[:, -1] for part in top_k(scores, edited.excluded, k))
+    rivals, rival_scores = (part[:, -1] for part in best_of(scores, edited, k))
     tie_break = np.where(rivals < item, -1e-12, 1e-12)
     return own - np.nan_to_num(rival_scores, neginf=-1e30) + tie_break
 

@@ -22,8 +22,9 @@ _AGAINST = 3
 def explain(run: TrainedRun, history: Histories, item: object, paths: int = 10) -> Explanation:
     """Split the score of any item for one history, and list up to `paths` paths that raised it."""
     data, index, user = run.data, run.data.items.index(item), user_of(run, history)
-    scores, excluded = run.model.scores(history)[0], history.excluded.indices
-    rank = None if index in excluded else rank_of(scores, excluded, index)
+    scores = run.model.scores(history)[0]
+    rank = rank_of(scores, history, index)
+    barred = None if rank else _why_barred(run, history, index)
     found = Attribution.of(run.model, history, index)
     ways = PathList(found)
     graph_paths = ways.strongest(paths, in_graph=True)
@@ -37,14 +38,25 @@ def explain(run: TrainedRun, history: Histories, item: object, paths: int = 10) 
         item_name=data.items.names[index],
         score=float(scores[index]),
         rank=rank,
-        sentence=sentence(found, ways, user, rank),
+        sentence=sentence(found, ways, user, rank, barred),
         parts=named_parts(found, NAMED_PARTS),
         totals={kind: float(values[0]) for kind, values in found.totals.items()},
         paths=_ranked(best[:paths]),
         graph_paths=graph_paths,
         against=[] if ways.is_evidence else ways.strongest(_AGAINST, -1),
+        view=run.view,
+        barred=barred,
         **_views(found, float(scores[index])),
     )
+
+
+def _why_barred(run: TrainedRun, history: Histories, item: int) -> str:
+    if item in history.disliked.indices:
+        return "the user dislikes it"
+    if item in history.excluded.indices:
+        known = item in history.liked.indices or not history.edited
+        return "the user has it already" if known else "it is or was among the user's items"
+    return f"it is excluded by your rule: {next(rule for rule, mask in run.barred.items() if mask[item])}"
 
 
 def _views(found: Attribution, score: float) -> dict[str, pd.DataFrame]:

@@ -17,7 +17,7 @@ _SUBJECTS = {"fact": "fact", "source": "item", "intent": "intent"}  # column: no
 def reasons_of(found: Attribution) -> list[Parts]:
     """The parts of each kind, with one row for each pair and subject: a fact, a history item or an intent."""
     reasons = []
-    for kind in found.model.kinds:
+    for kind in found.totals:
         if not (blocks := [parts for parts in found.parts if parts.kind == kind]):
             continue
         if (subject := subject_of(blocks[0])) is None:

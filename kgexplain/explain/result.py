@@ -28,10 +28,19 @@ KINDS = _Words(
         "entity": "The item's entity",
         "bias": "Biases",
         "popularity": "Popularity",
+        "lately": "Popular lately",
+        "again": "Buy again",
+        "followed": "Often comes next",
+        "taste": "Tastes",
+        "dislike": "Disliked items",
+        "new": "Being new",
+        "unexplained": "Not accounted for by the stand-in",
     },
     str.capitalize,
 )
-LINKS = _Words({"together": "liked together"}, str)  # on the line from a history item to the item
+LINKS = _Words(
+    {"together": "liked together", "followed": "often followed by", "dislike": "disliked"}, str
+)  # on the line from a history item to the item
 
 
 @dataclass(frozen=True)
@@ -96,7 +105,7 @@ class Explanation:
     item: str
     item_name: str
     score: float
-    rank: int | None  # None for an item that the user has already
+    rank: int | None  # None for an item that may not be recommended
     sentence: str
     parts: list[Part]  # the largest reasons, and the rest folded by kind
     totals: dict[str, float]  # by kind
@@ -106,6 +115,8 @@ class Explanation:
     by_history: pd.DataFrame  # item, name, value
     by_intent: pd.DataFrame  # intent, name, value
     by_fact: pd.DataFrame  # entity, name, value
+    view: str = "today"  # or "backtest"
+    barred: str | None = None  # why it has no rank, as in "the user has it already"
 
     def __repr__(self) -> str:
         lines = [self.sentence, "", *(f"{part.value:+9.4f}  {part.label}" for part in self.parts)]
@@ -119,7 +130,8 @@ class Explanation:
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
         plain = {
-            key: getattr(self, key) for key in ("run", "model", "user", "item", "score", "rank", "sentence")
+            key: getattr(self, key)
+            for key in ("run", "model", "user", "item", "score", "rank", "sentence", "view", "barred")
         }
         plain |= {"parts": [asdict(part) for part in self.parts], "totals": self.totals}
         for key in "paths", "graph_paths", "against":

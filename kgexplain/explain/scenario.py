@@ -25,9 +25,9 @@ def history_of(
     data, weights = run.data, None if beta is None else _beta(run, beta)
     removed, added = (data.items.indexes(as_list(ids)) for ids in (without, adding))
     history = (
-        Histories.of_visitor(data)
+        run.ruled(Histories.of_visitor(data))
         if user is None
-        else Histories.stored(data, np.array([data.users.index(user)]))
+        else run.histories(np.array([data.users.index(user)]))
     )
     if user is not None and not len(removed) + len(added):
         return replace(history, beta=weights)
@@ -40,7 +40,11 @@ def history_of(
         raise KgexplainError("A new visitor needs at least one item.")
     for item in np.setdiff1d(removed, np.concatenate([data.item[data.user == history.users[0]], added]))[:1]:
         raise KgexplainError(f"Item {data.items.ids[item]!r} is not in the history of user {str(user)!r}.")
-    edited = history.adding(added).without([removed]).excluding(np.concatenate([added, removed]))
+    edited = (
+        history.adding(added)
+        .without([removed])
+        .excluding(removed if data.repeats else np.concatenate([added, removed]))
+    )
     return replace(edited, beta=weights)
 
 

@@ -10,10 +10,12 @@ from kgexplain.models.attribution import Attribution
 _MINOR = 0.05  # a kind of reason with less of what raised the score goes unmentioned
 
 
-def sentence(found: Attribution, ways: PathList, user: str | None, rank: int | None) -> str:
+def sentence(
+    found: Attribution, ways: PathList, user: str | None, rank: int | None, barred: str | None
+) -> str:
     name, who = found.model.data.items.names[ways.item], "this visitor" if user is None else user_label(user)
     opening = (
-        f"{name} is already among the items of {who}."
+        f"{name} is not recommended to {who}: {barred}."
         if rank is None
         else f"{name} ranks {rank:,} for {who}."
     )

@@ -8,12 +8,14 @@ from pydantic import ValidationError
 
 from kgexplain.errors import KgexplainError
 from kgexplain.models.base import Config, Model
-from kgexplain.models.baselines import EASE, Popular
+from kgexplain.models.baselines import EASE, MostBought, Popular
 from kgexplain.models.grounded.model import GroundedKGIN
 from kgexplain.models.kgin.model import KGIN
 from kgexplain.models.mkr.model import MKR
 
-MODELS: dict[str, type[Model]] = {model.name: model for model in (GroundedKGIN, KGIN, MKR, EASE, Popular)}
+MODELS: dict[str, type[Model]] = {
+    model.name: model for model in (GroundedKGIN, KGIN, MKR, EASE, Popular, MostBought)
+}
 
 
 def register(model: type[Model]) -> type[Model]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -38,7 +39,11 @@ class Attribution:
     @cached_property
     def parts(self) -> list[Parts]:
         """They sum to the scores."""
-        return self._gather(lambda term: term.parts(self.pairs))
+        found = self._gather(lambda term: term.parts(self.pairs))
+        if len(new := np.flatnonzero(self._newcomers)):
+            kind, values = self.model.popular_lately
+            found.append(Parts(kind, new, values[self.pairs.item[new]].astype(float)))
+        return found
 
     @cached_property
     def paths(self) -> list[Parts]:
@@ -47,9 +52,11 @@ class Attribution:
     @cached_property
     def totals(self) -> dict[str, np.ndarray]:
         """[pairs] for each of the model's kinds."""
-        totals = {kind: np.zeros(len(self.pairs)) for kind in self.model.kinds}
+        totals: dict[str, Any] = {kind: np.zeros(len(self.pairs)) for kind in self.model.kinds}
         for parts in self.parts:
-            totals[parts.kind] += np.bincount(parts.pair, parts.value, len(self.pairs))
+            totals[parts.kind] = totals.get(parts.kind, 0) + np.bincount(
+                parts.pair, parts.value, len(self.pairs)
+            )
         return totals
 
     @cached_property
@@ -82,9 +89,15 @@ class Attribution:
             total += csr_array((parts.value, (parts.pair, getattr(parts, column))), shape=total.shape)
         return total
 
+    @cached_property
+    def _newcomers(self) -> np.ndarray:
+        return self.model.newcomers(self.pairs.histories)[self.pairs.row]
+
     def _gather(self, view: Callable[[Term], list[Parts]]) -> list[Parts]:
         return [
-            replace(parts, value=weight * np.asarray(parts.value, float))
+            replace(
+                parts, value=np.where(self._newcomers[parts.pair], 0, weight * np.asarray(parts.value, float))
+            )
             for term, weight in (self.model.weighted_terms() if len(self.pairs) else [])
             for parts in view(term)
         ]

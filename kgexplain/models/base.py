@@ -15,6 +15,7 @@ from kgexplain.data.graph import Graph
 from kgexplain.errors import UnsupportedError
 from kgexplain.models.histories import Histories
 from kgexplain.models.intents import Intents
+from kgexplain.models.newcomers import popular_lately
 from kgexplain.models.ranking import Scorer
 from kgexplain.models.terms import Parts, Term
 from kgexplain.ops import fused, portable
@@ -39,6 +40,10 @@ class Config(BaseModel):
         "ranking", description="Rank all items, or tell clicks from sampled non-clicks as the MKR paper does."
     )
 
+    @property
+    def by_epochs(self) -> bool:
+        return False
+
 
 class GradientConfig(Config):
     """Settings of the models that learn by gradient descent."""
@@ -50,9 +55,20 @@ class GradientConfig(Config):
     batch_size: int | None = Field(None, ge=1, description="Rows a step; by default, 4 to 24 steps an epoch.")
     negatives: int = Field(16, ge=1, le=1024, description="Unseen items sampled for each training row.")
 
+    @property
+    def by_epochs(self) -> bool:
+        return True
+
 
 class Judge(Protocol):
     """Validation rows, as far as a model may use them to choose among its own settings."""
+
+    @property
+    def validation(self) -> Any:
+        """Their `histories` and, as a csr of ones, their held-out `items`."""
+
+    def report(self, message: str) -> None:
+        """Say what a long step is doing."""
 
     def __call__(self, scorer: Scorer) -> float:
         """The validation score; higher is better."""
@@ -78,6 +94,7 @@ class Model(nn.Module):
     def __init__(self, data: Dataset, config: Any, rng: np.random.Generator | None) -> None:
         super().__init__()
         self.data, self.config = data, config
+        self.serves_newcomers = config.protocol == "ranking"  # see `newcomers`
         self.device: torch.device = CPU
         self.ops: ModuleType = fused
 
@@ -100,7 +117,18 @@ class Model(nn.Module):
 
     def scores(self, histories: Histories) -> np.ndarray:
         """[histories, items] float32, in an array that the caller may overwrite."""
-        return summed_scores(self.weighted_terms(), histories)
+        scores = summed_scores(self.weighted_terms(), histories)
+        if (empty := self.newcomers(histories)).any():
+            scores[empty] = self.popular_lately[1]
+        return scores
+
+    def newcomers(self, histories: Histories) -> np.ndarray:
+        """[n] whether a history gets what is popular lately, in place of the terms, for want of a like."""
+        return histories.is_empty & self.serves_newcomers
+
+    @cached_property
+    def popular_lately(self) -> tuple[str, np.ndarray]:
+        return popular_lately(self.data)
 
     @property
     def kinds(self) -> list[str]:
@@ -154,11 +182,22 @@ class Model(nn.Module):
         """The loss of each step of one epoch."""
         return iter(())
 
+    def epoch_loss(self, losses: list[float]) -> float:
+        """What the learning curve shows of one epoch's losses."""
+        return sum(losses) / max(len(losses), 1)
+
     def finish(self, judge: Judge) -> None:
         """Choose what can only be chosen once the best epoch is known."""
 
     def reread_history(self) -> None:
-        """Recompute what is derived from the training rows, keeping what was learned and chosen."""
+        """Fit again on more rows, with the settings that were chosen. The trainer then adds any epochs."""
+
+    def without_facts(self, data: Dataset) -> "Model":
+        """The same weights over `data`, which lacks some of the triples."""
+        model = type(self)(data, self.config, None)
+        model.restore(self.state_dict())
+        model.freeze()
+        return model
 
     def freeze(self) -> None:
         """Compute, from the current weights, what the terms need."""

@@ -1,4 +1,6 @@
-"""The two baselines that a graph model has to beat."""
+"""The baselines that a graph model has to beat."""
+
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
@@ -8,6 +10,7 @@ from kgexplain.models.base import Config, Judge, Model
 from kgexplain.models.histories import Histories
 from kgexplain.models.terms import Pairs, Parts, Term
 from kgexplain.models.together import LikedTogether
+from kgexplain.ops.sparse import look_up
 
 
 class Popularity(Term):
@@ -35,6 +38,34 @@ class Popular(Model):
         return {"popularity": Popularity(self.data.popularity / len(self.data.users))}
 
 
+class TimesHad(Term):
+    """How often the user has had the item itself, each event by its weight."""
+
+    kinds = ("again",)
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        return histories.fold(histories.weight.clip(min=0)).toarray()
+
+    def parts(self, pairs: Pairs) -> list[Parts]:
+        counts = pairs.histories.fold(pairs.histories.weight.clip(min=0))
+        return [Parts.whole("again", look_up(counts, pairs.row, pairs.item))]
+
+    def by_history(self, pairs: Pairs) -> list[Parts]:
+        return [replace(parts, source=pairs.item) for parts in self.parts(pairs)]
+
+
+class MostBought(Model):
+    name = "most-bought"
+    summary = "Baseline where people come back to items: each user's own most bought, then everybody's."
+    reads_graph = False
+
+    def terms(self) -> dict[str, Term]:
+        return {
+            "again": TimesHad(),
+            "popularity": Popularity(self.data.popularity / (len(self.data.users) + 1)),
+        }
+
+
 class EASEConfig(Config):
     l2: float | None = Field(None, gt=0, description="λ, the ridge penalty; by default tuned on validation.")
 
@@ -53,7 +84,7 @@ class EASE(Model):
         return {"together": self.together}
 
     def prepare(self, judge: Judge, rng: np.random.Generator) -> None:
-        self.together.tune(self.data.train, judge, self.config.l2)
+        self.together.tune(Histories.stored(self.data).liked, judge, self.config.l2)
 
     def reread_history(self) -> None:
-        self.together.fit(self.data.train, float(self.together.penalty))
+        self.together.fit(Histories.stored(self.data).liked, float(self.together.penalty))

@@ -28,6 +28,7 @@ class Histories:
     now: float  # the time of the dataset's last known event, or NaN
     liked: csr_array  # [n, items] each liked item's strongest event
     excluded: csr_array  # [n, items] what may not be recommended
+    barred: np.ndarray | None = None  # [items] a mask of what rules keep from everybody
     edited: bool = False  # whether the histories differ from the stored ones
     beta: np.ndarray | None = None  # [n, intents] in place of the model's own
 
@@ -73,6 +74,11 @@ class Histories:
     def row(self) -> np.ndarray:
         """[events] the history that each belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts))
+
+    @property
+    def is_empty(self) -> np.ndarray:
+        """[n] whether the history has no liked item."""
+        return np.diff(self.liked.indptr) == 0
 
     @cached_property
     def disliked(self) -> csr_array:

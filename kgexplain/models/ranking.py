@@ -28,8 +28,15 @@ def rank(scorer: Scorer, histories: Histories, k: int) -> tuple[np.ndarray, np.n
     k = min(k, histories.n_items)
     items, scores = np.empty((len(histories), k), np.int32), np.empty((len(histories), k), np.float32)
     for rows, block in blocks(histories):
-        items[rows], scores[rows] = top_k(scorer(block), block.excluded, k)
+        items[rows], scores[rows] = best_of(scorer(block), block, k)
     return items, scores
+
+
+def best_of(scores: np.ndarray, histories: Histories, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """`top_k` among what the histories may be recommended."""
+    if histories.barred is not None:
+        scores[:, histories.barred] = -np.inf
+    return top_k(scores, histories.excluded, k)
 
 
 def top_k(scores: np.ndarray, excluded: csr_array, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -41,12 +48,13 @@ def top_k(scores: np.ndarray, excluded: csr_array, k: int) -> tuple[np.ndarray, 
     return items, best
 
 
-def rank_of(scores: np.ndarray, excluded: np.ndarray, item: int) -> int:
-    """The place, from 1, that `item` takes among the items that are not excluded."""
+def rank_of(scores: np.ndarray, history: Histories, item: int) -> int | None:
+    """The place, from 1, of `item` in one history's list. None if it may not be recommended."""
+    allowed = np.ones(len(scores), bool) if history.barred is None else ~history.barred
+    allowed[history.excluded.indices] = False
     ahead = scores > scores[item]
     ahead[:item] |= scores[:item] == scores[item]
-    ahead[excluded] = False
-    return int(ahead.sum()) + 1
+    return int((ahead & allowed).sum()) + 1 if allowed[item] else None
 
 
 @njit(inline="always")

@@ -170,19 +170,24 @@ def _try_out(path: Path, info: RunInfo, weights: bytes) -> None:
     trial = run_store.write_run(replace(info, name=workspace.draft_in(info.folder.parent).name), weights)
     try:
         run = TrainedRun.load(trial.name)
-        users, items = len(run.data.users), len(run.data.items)
-        for term in run.model.terms().values():
-            term.check(items)
-        if run.lists.shape != (users, min(K, items)) or run.lists.dtype != np.int32:
-            raise ValueError("lists of another size")
-        if run.lists.min() < -1 or run.lists.max() >= items:
-            raise ValueError("lists of other items")
-        if not np.isfinite(run.model.scores(Histories.stored(run.data, np.array([0, users - 1])))).all():
-            raise ValueError("scores that are not numbers")
+        _check(run)
+        _check(run.backtest)
     except (KgexplainError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise _refused(path, "its weights do not fit its model and dataset") from error
     finally:
         run_store.delete_run(trial.name)
+
+
+def _check(run: TrainedRun) -> None:
+    users, items = len(run.data.users), len(run.data.items)
+    for term in run.model.terms().values():
+        term.check(items)
+    if run.lists.shape != (users, min(K, items)) or run.lists.dtype != np.int32:
+        raise ValueError("lists of another size")
+    if run.lists.min() < -1 or run.lists.max() >= items:
+        raise ValueError("lists of other items")
+    if not np.isfinite(run.model.scores(Histories.stored(run.data, np.array([0, users - 1])))).all():
+        raise ValueError("scores that are not numbers")
 
 
 def _refused(path: Path, why: str) -> KgexplainError:

@@ -1,48 +1,126 @@
-"""A trained model with its record, saved and loaded again with identical scores."""
+"""A trained recommender with its record, saved and loaded again with identical scores."""
 
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.store import load_dataset
-from kgexplain.errors import KgexplainError, NotFoundError
-from kgexplain.evaluation.protocols import PROTOCOLS, click_pairs
-from kgexplain.models import configure, model_type
+from kgexplain.errors import NotFoundError, UnsupportedError
+from kgexplain.evaluation.metrics import K
+from kgexplain.evaluation.protocols import PROTOCOLS
+from kgexplain.models import model_type
 from kgexplain.models.base import Model
+from kgexplain.models.histories import Histories
+from kgexplain.models.ranking import rank
 from kgexplain.runs import store as run_store
-from kgexplain.runs.migrations import migrate
+from kgexplain.runs.rules import Rules
 from kgexplain.runs.store import RunInfo
+from kgexplain.runs.views import BACKTEST, TODAY, View, pack, read_view
 from kgexplain.training.trainer import Fit, top_lists
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TrainedRun:
+    """One view of a run, under some rules. Its other views share what has been loaded."""
+
     info: RunInfo
-    model: Model
-    lists: np.ndarray  # [users, 20] everyone's top items; -1 pads a short list
+    source: Dataset  # as it is stored
+    views: dict[str, View] = field(default_factory=dict)
+    view: str = TODAY
+    rules: Rules = field(default_factory=Rules)
 
     def __repr__(self) -> str:
-        return f"Run({self.name!r}, {self.info.model} on {self.info.dataset!r})"
+        said = [f"{self.info.model} on {self.info.dataset!r}", self.view, str(self.rules)]
+        return f"Run({self.name!r}, {', '.join(said[: 2 + bool(self.rules)])})"
 
     @property
     def name(self) -> str:
         return self.info.name
 
     @property
-    def data(self) -> Dataset:
-        """The data that the run was trained on; under the click protocol, with that protocol's split."""
-        return self.model.data
+    def metrics(self) -> dict[str, float]:
+        """On held-out rows and without rules, whichever view this is."""
+        return self.info.metrics
 
     @property
-    def metrics(self) -> dict[str, float]:
-        return self.info.metrics
+    def backtest(self) -> Self:
+        """The view from training rows alone, in which held-out items are hits."""
+        return self if self.is_backtest else replace(self, view=BACKTEST)
+
+    @property
+    def today(self) -> Self:
+        """The view from every row."""
+        return replace(self, view=TODAY) if self.is_backtest else self
+
+    @property
+    def is_backtest(self) -> bool:
+        return self.view == BACKTEST
+
+    @property
+    def measured(self) -> Self:
+        """The backtest without rules: what `metrics` describe."""
+        return self.backtest.without_rules
+
+    @property
+    def without_rules(self) -> Self:
+        return replace(self, rules=Rules()) if self.rules else self
+
+    @property
+    def caption(self) -> str:
+        """Which view this is, in a sentence."""
+        view = "Backtest: from training rows alone." if self.is_backtest else "Today's view: from every row."
+        return view + f" Rules: {self.rules}." * bool(self.rules)
+
+    @property
+    def view_key(self) -> tuple[object, ...]:
+        """Equal for saved runs that give the same answers."""
+        return self.name, self.info.digest, self.info.fingerprint, self.view, self.rules
+
+    @property
+    def data(self) -> Dataset:
+        """The data of this view. Today's has no held-out rows."""
+        return self.model.data
+
+    @cached_property
+    def model(self) -> Model:
+        model = self._view.model
+        if not self.rules.mute:
+            return model
+        if "facts" not in model.abilities:
+            raise UnsupportedError(f"No fact enters a {self.info.model} score, so none can be muted.")
+        return model.without_facts(
+            replace(model.data, triples=model.data.triples[~self.rules.muted(model.data)])
+        )
+
+    @cached_property
+    def lists(self) -> np.ndarray:
+        """[users, 20] everyone's top items; -1 pads a short list."""
+        if self._view.lists is None:
+            self.views[self.view] = View(self._view.model, top_lists(self._view.model))
+        stored = self._view.lists
+        return rank(self.model.scores, self.histories(), K)[0] if self.rules or stored is None else stored
+
+    @cached_property
+    def barred(self) -> dict[str, np.ndarray]:
+        """For each rule, in words, a mask of the items that it keeps out."""
+        return self.rules.barred(self._view.model.data)
+
+    def histories(self, users: np.ndarray | None = None) -> Histories:
+        """The stored histories of these users, or of all, under the rules."""
+        return self.ruled(Histories.stored(self.data, users))
+
+    def ruled(self, histories: Histories) -> Histories:
+        return replace(histories, barred=np.any([*self.barred.values()], 0)) if self.barred else histories
+
+    @property
+    def _view(self) -> View:
+        if self.view not in self.views:
+            self.views[self.view] = read_view(self.info, self.source, self.view)
+        return self.views[self.view]
 
     def can(self, ability: str) -> bool:
         """Whether the model declares one of `models.base.ABILITIES`, such as "intents" or "what_if"."""
@@ -66,52 +144,36 @@ class TrainedRun:
             checks=checks,
             created=datetime.now(UTC).isoformat(timespec="seconds"),
         )
-        return cls(info, fit.model, fit.lists)
+        views = {BACKTEST: View(fit.model, fit.lists)}
+        if fit.today is None:
+            return cls(info, fit.source, views, BACKTEST)
+        return cls(info, fit.source, views | {TODAY: View(fit.today, None)})
 
     @classmethod
-    def load(cls, name: str, data: Dataset | None = None) -> Self:
+    def load(cls, name: str, data: Dataset | None = None, view: str = TODAY) -> Self:
         """Open a saved run against the exact data it was trained on. Pass `data` to share a loaded copy."""
         info = run_store.run_info(name)
-        with ThreadPoolExecutor(1) as pool:
-            weights = pool.submit(run_store.checked_weights, info)  # checked while the model is built
-            if data is None or data.fingerprint != info.fingerprint:
-                try:
-                    data = load_dataset(info.dataset, info.fingerprint)
-                except NotFoundError as error:
-                    raise run_store.unreadable(name, f"its dataset {info.dataset!r} is gone") from error
+        model_type(info.model)
+        if data is None or data.fingerprint != info.fingerprint:
             try:
-                if info.config["protocol"] == "ctr":
-                    data = replace(
-                        click_pairs(data), split=load_file(weights.result())["split"].numpy().copy()
-                    )
-                model = model_type(info.model)(data, configure(info.model, info.config), None)
-                state = load_file(weights.result())  # mapped, so all that is kept of it is copied
-                lists = state.pop("lists").numpy().copy()
-                state.pop("split", None)
-                model.restore(migrate(state))
-            except (KgexplainError, KeyError, OSError, RuntimeError, SafetensorError) as error:
-                weights.result()  # a damaged file is the likelier cause
-                raise run_store.unreadable(name, "its weights do not match its description") from error
-            model.freeze()
-        return cls(info, model, lists)
+                data = load_dataset(info.dataset, info.fingerprint)
+            except NotFoundError as error:
+                raise run_store.unreadable(name, f"its dataset {info.dataset!r} is gone") from error
+        return cls(info, data, {view: read_view(info, data, view)}, view)
 
     def save(self, overwrite: bool = False) -> Self:
         """Store the run under its name, and return it as stored."""
-        tensors = {key: value.contiguous() for key, value in self.model.state_dict().items()}
-        tensors["lists"] = torch.from_numpy(self.lists)
-        if self.model.config.protocol == "ctr":
-            tensors["split"] = torch.from_numpy(self.data.split)
-        return replace(
-            self,
-            info=run_store.write_run(replace(self.info, format=run_store.FORMAT), save(tensors), overwrite),
-        )
+        weights = pack(*(View(run.model, run.lists) for run in (self.measured, self.measured.today)))
+        info = replace(self.info, format=run_store.FORMAT)
+        return replace(self, info=run_store.write_run(info, weights, overwrite))
 
     def evaluate(self) -> dict[str, float]:
-        """Measure the run again on its held-out rows.
+        """Measure the run again on its held-out rows, without rules.
 
         A dataset with no held-out rows lent some during training; the figures from then are returned.
         """
-        if not (self.data.test.nnz or self.data.valid.nnz):
+        model = self.measured.model
+        if not (model.data.test.nnz or model.data.valid.nnz):
             return self.metrics
-        protocol = PROTOCOLS[self.model.config.protocol](self.data, self.info.seed)
-        return protocol.report(self.model, top_lists(self.model)) | self.model.extra_metrics()
+        protocol = PROTOCOLS[model.config.protocol](model.data, self.info.seed)
+        return protocol.measured(model, top_lists(model)) | model.extra_metrics()

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from kgexplain.ops.adam import Adam
 from kgexplain.ops.sampling import batch_count
 from kgexplain.training.checkpoint import Epoch, Progress
 
+_MORE_EPOCHS = 0.25  # on every row, as a share of the epochs up to the best one
 _MOST_GROWTH = 50  # a loss this many times the first step's has diverged
 
 
@@ -32,12 +33,14 @@ _MOST_GROWTH = 50  # a loss this many times the first step's has diverged
 class Fit:
     """A trained model, frozen and on the CPU."""
 
+    source: Dataset
     model: Model
     judged: Model  # the model that the metrics describe: `model`, unless that has no held-out rows left
     protocol: Protocol
     seed: int
     history: list[Epoch]
     seconds: float  # the whole fit, validation included
+    today: Model | None = None  # see `refitted`
 
     @property
     def epochs(self) -> int:
@@ -50,7 +53,7 @@ class Fit:
 
     @cached_property
     def metrics(self) -> dict[str, float]:
-        return self.protocol.report(self.judged, self.lists) | self.model.extra_metrics()
+        return self.protocol.measured(self.judged, self.lists) | self.model.extra_metrics()
 
 
 def fit(
@@ -61,6 +64,7 @@ def fit(
     seed: int = 0,
     device: str = "cpu",
     on_epoch: Callable[[Epoch], None] | None = None,
+    on_step: Callable[[str], None] | None = None,
     checkpoint: Path | None = None,
 ) -> Fit:
     """Train `model` on `data`. Test rows are never read.
@@ -74,6 +78,7 @@ def fit(
         raise KgexplainError(f"The seed must be 0 or more, not {seed}.")
     borrowed = config.protocol == "ranking" and not data.valid.nnz
     protocol = PROTOCOLS[config.protocol](borrow_validation(data) if borrowed else data, seed)
+    protocol.on_step = on_step
     if not protocol.data.train.nnz:
         raise TrainingError(f"Dataset {data.name!r} has no training rows.")
     where = _device(device)
@@ -82,7 +87,7 @@ def fit(
     trained = kind(protocol.data, config, np.random.default_rng([seed, 0]))
     trained.use(where)
     progress = Progress(started, on_epoch, checkpoint)
-    if isinstance(config, GradientConfig):
+    if isinstance(config, GradientConfig) and config.by_epochs:
         _run_epochs(trained, config, protocol, seed, progress)
     else:
         trained.prepare(protocol, np.random.default_rng([seed, 1]))
@@ -92,14 +97,37 @@ def fit(
     progress.record(None, protocol(trained.scores))
     _check_alive(trained, protocol, progress.history[-1].validation)
 
-    final = trained
-    if borrowed:
-        final = kind(data, config, None)
-        final.restore(trained.state_dict())
-        final.reread_history()
-        final.freeze()
+    final = _reread(trained, data) if borrowed else trained
     judged = final if data.test.nnz else trained
-    return Fit(final, judged, protocol, seed, progress.history, progress.seconds)
+    return Fit(data, final, judged, protocol, seed, progress.history, progress.seconds)
+
+
+def refitted(result: Fit, device: str = "cpu") -> Fit:
+    """With the model that serves: the measured one, fitted again on every row with the settings it chose.
+
+    A model that learns by epochs carries on from its best weights.
+    """
+    started, data = time.perf_counter(), result.source.today()
+    result.protocol.report("Fitting again on every row")
+    model = result.model if data is result.model.data else _reread(result.model, data)
+    if model is not result.model and result.epochs:
+        best = max(result.history[:-1], key=lambda point: (point.validation, point.epoch)).epoch
+        model.use(_device(device))
+        optimiser = Adam(dict(model.named_parameters()), model.config.learning_rate)
+        for epoch in range(math.ceil(_MORE_EPOCHS * best)):
+            for loss in model.losses(epoch, np.random.default_rng([result.seed, 3, epoch])):
+                optimiser.step(loss)
+        model.use(CPU)
+        model.freeze()
+    return replace(result, today=model, seconds=result.seconds + time.perf_counter() - started)
+
+
+def _reread(trained: Model, data: Dataset) -> Model:
+    model = type(trained)(data, trained.config, None)
+    model.restore(trained.state_dict())
+    model.reread_history()
+    model.freeze()
+    return model
 
 
 def top_lists(model: Model) -> np.ndarray:
@@ -125,7 +153,7 @@ def _run_epochs(
                 )
             optimiser.step(loss)
         model.freeze()
-        progress.record(sum(losses) / max(len(losses), 1), protocol(model.scores))
+        progress.record(model.epoch_loss(losses), protocol(model.scores))
         progress.keep(model, optimiser)
     model.load_state_dict(progress.best, strict=False)
 
@@ -142,7 +170,7 @@ def _device(name: str) -> torch.device:
 def _check_memory(kind: type[Model], data: Dataset, config: Config, device: torch.device) -> None:
     needed = kind.memory_needed(data, config)
     _refuse_beyond(needed, psutil.virtual_memory().available, "")
-    if device != CPU and isinstance(config, GradientConfig):
+    if device != CPU and isinstance(config, GradientConfig) and config.by_epochs:
         pairs = data.train.nnz // batch_count(data.train.nnz, config.batch_size) * (1 + config.negatives)
         gathered = needed.get("batch_size", 0) + 16 * pairs * config.dim  # a GPU holds each pair's vectors
         _refuse_beyond(needed | {"batch_size": gathered}, torch.cuda.mem_get_info(device)[0], " of the GPU")
@@ -158,7 +186,7 @@ def _refuse_beyond(needed: dict[str, int], free: int, where: str) -> None:
 
 def _check_alive(model: Model, protocol: Protocol, validation: float) -> None:
     """Refuse a model that gives every item the same score, or clicks no better than a coin."""
-    if not isinstance(model.config, GradientConfig) or not getattr(model.config, "recommend", True):
+    if not model.config.by_epochs or not getattr(model.config, "recommend", True):
         return
     users = np.flatnonzero(np.diff(model.data.train.indptr))[:64]
     scores = model.scores(Histories.stored(model.data, users))

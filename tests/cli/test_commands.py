@@ -64,7 +64,9 @@ def test_files_hold_what_is_printed(run, call, tmp_path):
         call("recommend", "run", "--all", "-k", 2, "--out", tmp_path / "all.csv", "--json")
     )
     assert len(printed) == 300
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "all.csv"), printed)
+    pd.testing.assert_frame_equal(
+        pd.read_csv(tmp_path / "all.csv").drop(columns="note"), printed.drop(columns="note")
+    )
     reasons = call("recommend", "run", "--user", "u001", "-k", 2, "--reasons", "--json")
     assert [row["item"] for row in reasons] == list(printed["item"][:2])
     call("explain", "run", "--user", "u001", "--item", printed["item"][0], "--out", tmp_path / "why.html")

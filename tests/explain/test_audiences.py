@@ -121,7 +121,7 @@ def test_segments_partition_the_users_and_their_accuracy(runs):
 def test_typical_items_are_a_segments_own_and_small_segments_get_no_interval():
     rows = [(f"light{n}", item, "train") for n in range(4) for item in ("hit", "short")]
     rows += [(f"heavy{n}", item, "train") for n in range(4) for item in ("hit", "long", "longer")]
-    found = train(dataset_of([*rows, ("light0", "long", "test")]), "popular").segments()
+    found = train(dataset_of([*rows, ("light0", "long", "test")]), "popular").backtest.segments()
     plain = json.loads(json.dumps(found.to_dict(), allow_nan=False))
     assert [row["typical_items"] for row in plain["by_activity"]] == [["short", "hit"], ["long", "longer"]]
     assert [(row["ndcg"], row["low"]) for row in plain["by_activity"]] == [(1.0, None), (None, None)]
@@ -134,7 +134,7 @@ def test_no_graph_few_items_and_users_with_all_or_none_of_them(model):
     rows += [(f"u{n}", f"i{(n + 2) % 6}", "test") for n in range(30)]
     rows += [("all", f"i{n}", "train") for n in range(6)] + [("none", "i0", "test")]
     data = dataset_of(rows)
-    run = train(data, model, settings={"epochs": 2, "dim": 4})
+    run = train(data, model, settings={"epochs": 2, "dim": 4}).backtest
     table = run.recommendations_with_reasons()
     assert table.groupby("user").size().reindex(["u0", "none", "all"], fill_value=0).tolist() == [4, 6, 0]
     found = run.audience("i0")

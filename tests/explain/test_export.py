@@ -75,7 +75,7 @@ def test_all_users_get_their_own_recommendations(runs, monkeypatch):
     monkeypatch.setattr(export, "_USERS_A_TASK", 40)
     run, steps = runs["kgin-grounded"], []
     table = recommendations_with_reasons(run, progress=lambda fraction, message: steps.append(fraction))
-    pd.testing.assert_frame_equal(table.iloc[:, :5], run.recommend_all(10).drop(columns="hit"))
+    pd.testing.assert_frame_equal(table.iloc[:, :5], run.recommend_all(10).drop(columns=["hit", "note"]))
     assert table["reason_1"].notna().all()
     assert steps == sorted(steps) and len(steps) > 2
     assert list(recommendations_with_reasons(run, users=[]).columns) == list(table.columns)

@@ -57,7 +57,7 @@ def altered(source, target, change):
 @pytest.mark.parametrize("model", ["kgin-grounded", "kgin", "mkr", "ease", "popular"])
 def test_a_run_is_the_same_in_an_empty_workspace(bundles, runs, model):
     assert import_run(bundles / f"{model}.kgrun").name == model
-    pd.testing.assert_frame_equal(load_run(model).recommend_all(), runs[model].recommend_all())
+    pd.testing.assert_frame_equal(load_run(model).recommend_all(), runs[model].today.recommend_all())
     assert [info.name for info in kgexplain.list_runs()] == [model]
     assert kgexplain.load_dataset("small").counts == runs[model].data.counts
 

@@ -178,5 +178,5 @@ def test_a_search_that_is_cut_short_keeps_short_paths_and_still_adds_up(monkeypa
 def test_a_held_out_item_starts_no_path():
     rows = [("u", "a", "train"), ("u", "b", "test"), ("u", "c", "valid"), ("v", "d", "train")]
     run = train(dataset_of(rows, [(item, "by", "x") for item in "abcd"]), settings={"epochs": 1, "dim": 4})
-    explanation = run.explain("u", "d")
+    explanation = run.backtest.explain("u", "d")
     assert {path.nodes[0].id for path in explanation.paths + explanation.against} == {"a"}

@@ -98,7 +98,7 @@ def test_two_writers_to_one_name_leave_one_whole_run(saved):
 @pytest.mark.parametrize("model", ["kgin-grounded", "kgin", "mkr", "ease", "popular"])
 def test_format_1_runs_open_whole(workspace, model):
     shutil.copytree(FORMAT_1, workspace)
-    run, expected = load_run(model), json.loads((FORMAT_1 / "scores.json").read_text())[model]
+    run, expected = load_run(model).backtest, json.loads((FORMAT_1 / "scores.json").read_text())[model]
     listed = run.recommend(expected["user"], 5)
     assert dict(zip(listed["item"], listed["score"], strict=True)) == pytest.approx(
         expected["scores"], abs=1e-5
@@ -106,3 +106,7 @@ def test_format_1_runs_open_whole(workspace, model):
     assert run.evaluate() == pytest.approx(run.metrics, abs=1e-6)
     parts = run.explain(expected["user"], listed["item"][0]).parts
     assert sum(part.value for part in parts) == pytest.approx(listed["score"][0], abs=1e-5)
+    today = run.today.recommendations_with_reasons(5)
+    assert not (run.data.seen + run.data.test)[
+        run.data.users.indexes(today["user"]), run.data.items.indexes(today["item"])
+    ].any()

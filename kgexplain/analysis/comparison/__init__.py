@@ -9,7 +9,13 @@ import numpy as np
 import pandas as pd
 
 from kgexplain.analysis.comparison import list_measures as measures
-from kgexplain.analysis.comparison.contenders import BASELINES, Contender, baseline, check_comparable
+from kgexplain.analysis.comparison.contenders import (
+    BASELINES,
+    REPEATS_BASELINE,
+    Contender,
+    baseline,
+    check_comparable,
+)
 from kgexplain.analysis.comparison.leads import leads_of, standing, verdicts_of
 from kgexplain.analysis.comparison.one_user import rank_to_rank
 from kgexplain.audit.finding import interval, overlap
@@ -24,6 +30,7 @@ from kgexplain.evaluation.groups import (
 from kgexplain.evaluation.metrics import K, hits_of, ranking_metrics
 from kgexplain.evaluation.protocols import HeldOut
 from kgexplain.runs.record import TrainedRun
+from kgexplain.runs.views import BACKTEST
 
 METRICS = tuple(f"{name}@{K}" for name in ("ndcg", "recall", "precision", "hit", "mrr"))
 NDCG = METRICS[0]
@@ -40,10 +47,11 @@ def compare(
 
     The `baselines` join them. Without a saved run of one, it is fitted once and its lists are kept.
     """
-    loaded = [TrainedRun.load(run) if isinstance(run, str) else run for run in runs]
+    loaded = [TrainedRun.load(run, view=BACKTEST) if isinstance(run, str) else run.measured for run in runs]
     check_comparable(loaded)
     held_out = HeldOut(loaded[0].data)
     contenders = [Contender.of(run, held_out) for run in loaded]
+    baselines = [model for model in baselines if model != REPEATS_BASELINE or loaded[0].data.repeats]
     missing = [model for model in baselines if model not in {run.info.model for run in loaded}]
     for number, model in enumerate(missing):
         if progress:

@@ -19,7 +19,8 @@ from kgexplain.runs import store as run_store
 from kgexplain.runs.record import TrainedRun
 from kgexplain.training.trainer import fit
 
-BASELINES = ("ease", "popular")
+REPEATS_BASELINE = "most-bought"  # only where items may be recommended again
+BASELINES = ("ease", "popular", REPEATS_BASELINE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,7 @@ def baseline(model: str, beside: TrainedRun, held_out: HeldOut) -> Contender:
     name = f"{model} (baseline)"
     for run in _saved_runs(model, beside):
         with suppress(KgexplainError):
-            saved = TrainedRun.load(run)
+            saved = TrainedRun.load(run).measured
             if not _difference(beside, saved):  # `beside` may be on a variant of the stored data
                 return Contender.of(saved, held_out, name)
     file = _cache_file(model, beside.data)
@@ -78,7 +79,8 @@ def baseline(model: str, beside: TrainedRun, held_out: HeldOut) -> Contender:
 
 def is_at_hand(model: str, beside: TrainedRun) -> bool:
     """Whether `baseline` needs no fit."""
-    return _cache_file(model, beside.data).exists() or bool(_saved_runs(model, beside))
+    unneeded = model == REPEATS_BASELINE and not beside.data.repeats
+    return unneeded or _cache_file(model, beside.measured.data).exists() or bool(_saved_runs(model, beside))
 
 
 def _saved_runs(model: str, beside: TrainedRun) -> list[str]:
@@ -96,7 +98,7 @@ def _difference(first: TrainedRun, second: TrainedRun) -> str | None:
         return "one follows the click protocol, which draws a split of its own"
     if one.split_key != other.split_key:
         return f"the click protocol draws its split from the seed, and theirs are {one.seed} and {other.seed}"
-    if first.data.rows_digest != second.data.rows_digest:
+    if first.measured.data.rows_digest != second.measured.data.rows_digest:
         return "they were trained on different rows of one dataset"
     return None
 

@@ -18,7 +18,7 @@ def rank_to_rank(first: TrainedRun, second: TrainedRun, *, user: object, k: int)
     for column, run in ("rank_first", first), ("rank_second", second):
         history = history_of(run, user)
         scores = run.model.scores(history)[0]
-        table[column] = np.array([rank_of(scores, history.excluded.indices, item) for item in items], int)
+        table[column] = np.array([rank_of(scores, history, item) for item in items], int)
     return table[["item", "name", "rank_first", "rank_second", "hit"]].sort_values(
         "rank_first", ignore_index=True
     )

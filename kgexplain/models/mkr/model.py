@@ -136,6 +136,11 @@ class MKR(Model):
                 corrupted = rng.integers(len(self.data.entities), size=len(rows), dtype=np.int32)
                 yield self.graph_loss(triples[rows], corrupted)
 
+    def epoch_loss(self, losses: list[float]) -> float:
+        """The recommendation task's alone, since only some epochs have a graph pass."""
+        steps = batch_count(self.data.train.nnz, self.config.batch_size)
+        return super().epoch_loss(losses[:steps] if self.config.recommend else losses)
+
     def recommendation_loss(self, users: np.ndarray, items: np.ndarray) -> Tensor:
         """Cross-entropy, with the positives (first column) and the negatives weighing the same."""
         user_vectors, item_vectors = self.user_layers(self.users), self.item_vectors()
