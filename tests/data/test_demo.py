@@ -53,12 +53,12 @@ def test_people_recur(demo, relation, people):
 
 
 def test_viewers_have_histories_and_planted_motives(demo):
-    lengths = demo.interactions.groupby("user").size()
-    assert list(demo.interactions.columns) == ["user", "item"]
+    lengths = demo.interactions.query("rating >= 3").groupby("user").size()
+    assert list(demo.interactions.columns) == ["user", "item", "rating", "timestamp"]
     assert list(lengths.index) == list(demo.notes["planted"]) == [f"Viewer {n:03}" for n in range(1, 601)]
     assert lengths.between(12, 45).all()
-    assert not demo.interactions.duplicated().any()
-    assert set(demo.interactions["item"]) == set(demo.items["item"])
+    assert not demo.interactions.duplicated(["user", "item"]).any()
+    assert len(set(demo.items["item"]) - set(demo.interactions["item"])) == 8
     assert set(demo.notes["planted"].values()) == set(MOTIVES)
 
 
@@ -83,5 +83,8 @@ def test_the_demo_is_stored_whole_and_repeatably(demo):
     assert dataset.counts["triples"] == len(demo.triples)
     assert len(dataset.links) == len(dataset.items) == len(demo.items)
     assert dataset.items.name("amelie-2001") == "Amélie (2001)"
+    assert (report.split_method, dataset.repeats) == ("cutoff", False)
+    assert dataset.today().disliked.nnz == (demo.interactions["rating"] < 3).sum() > 500
+    assert report.attributes == {"age": 600, "membership": 600, "watches on": 600}
     assert demo.notes.items() <= dataset.notes.items()
     assert build_demo().fingerprint == report.fingerprint == dataset.fingerprint

@@ -1,6 +1,7 @@
 """What each row of the log means: its type's weight, and whether it was cancelled or returned."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from kgexplain.data.importing.reading.names import plain
@@ -8,18 +9,21 @@ from kgexplain.data.importing.reading.values import Cells
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.report import EventType
 from kgexplain.data.schema import CANCELLED, RETURN, RETURNED
-from kgexplain.data.sql import column, literal
+from kgexplain.data.sql import literal
 from kgexplain.errors import Hint, KgexplainError
 
+_PURCHASE = "purchas|buy|bought|transaction|order|sale|sold|checkout|paid|pay|book|subscri|download"
+_LOAN = "borrow|loan|^rent"
 # A word in an event type -> its weight. The first that fits decides; None takes a purchase back.
 _WEIGHTS = {
     "return|refund|cancel|chargeback": None,
     "dislike|thumbs?down|downvote|notinterested|^hide": -1.0,
-    "remove|delete|^un(like|fav|save|follow|sub)|impression|search|skip|abandon": 0.0,
-    "cart|basket|bag$|wish|fav|bookmark|save|(begin|start|initiate)checkout|checkoutstart|share": 0.5,
-    "purchas|buy|bought|transaction|order|sale|sold|checkout|paid|book|rent|borrow|subscri|download": 1.0,
+    "remove|delete|^un(like|fav|save|follow|sub)|impression|display|search|skip|abandon": 0.0,
+    "cart|basket|bag$|wish|fav|bookmark|save|share|(watch|play)list|(begin|start|initiate)checkout": 0.5,
+    "(?<!re)view|preview|click|^pv$|visit|open|detail|browse": 0.2,
+    _PURCHASE: 1.0,
+    _LOAN: 1.0,
     "like|thumbs?up|upvote|^rat(e|ing)|review|watch|play|listen|stream|^read|complete|finish": 1.0,
-    "view|click|^pv$|visit|open|detail|browse": 0.2,
 }
 _MOST_TYPES = 50
 _TAKES_BACK = "returns?|refunds?|chargeback|creditnote"
@@ -27,21 +31,25 @@ _VOID = (
     "(order|fully|full|payment|wc|is)?(cancell?ed|cancel|returned|refunded|void(ed)?|failed|declined|rejected)"
     "(by.*)?|cancellation"
 )
-_NOT_SET = "('0', '0.0', 'false', 'no', 'n', 'f', 'null', 'none', 'nan', 'nat', 'n/a', 'na', '-', '\\n')"
+_NOT_SET = ("0", "0.0", "false", "no", "n", "f", "null", "none", "nan", "nat", "n/a", "na", "-", "\\n")
 
 
 def read_status(cells: Cells) -> str:
     """SQL for CANCELLED, RETURN or NULL, from a status or from a column such as `Cancelled at`."""
-    if re.search("cancel|return|refund", plain(cells.name)) and "status" not in plain(cells.name):
-        return f"CASE WHEN lower({cells.cell}) NOT IN {_NOT_SET} THEN {CANCELLED} END"
-    spellings = column(cells.con, f"SELECT DISTINCT {cells.cell} FROM {cells.rows} WHERE {cells.cell} <> ''")
-    cases = [
-        f"WHEN {literal(spelling)} THEN {code}"
-        for spelling in spellings
-        for code, words in {RETURN: _TAKES_BACK, CANCELLED: _VOID}.items()
-        if re.fullmatch(words, plain(spelling))
-    ]
-    return f"CASE {cells.cell} {' '.join(cases)} END" if cases else "NULL"
+    name, low = plain(cells.name), f"lower({cells.cell})"
+    is_flag = re.search("cancel|return|refund", name) and "status" not in name
+    rows = dict(cells.con.execute(f"SELECT {low}, count(*) FROM {cells.rows} GROUP BY 1").fetchall())
+    if is_flag:
+        void = {cell: name for cell in rows if cell and cell not in _NOT_SET}
+    else:
+        void = {cell: plain(cell) for cell in rows if cell and re.fullmatch(_VOID, plain(cell))}
+    back = [cell for cell in rows if cell and not is_flag and re.fullmatch(_TAKES_BACK, plain(cell))]
+    if len(back) + sum(bool(re.search("return|refund", word)) for word in void.values()) == len(rows):
+        return str(RETURN)  # a list of refunds, whose purchases stand in another file
+    if sum(rows[cell] for cell in void if "return" in void[cell]) > sum(rows.values()) / 2:
+        void = {cell: word for cell, word in void.items() if "return" not in word}  # loans end that way
+    cases = f"WHEN {low} IN {_listed(void)} THEN {CANCELLED} WHEN {low} IN {_listed(back)} THEN {RETURN}"
+    return f"CASE {cases} END"
 
 
 def settle_types(stage: Stage) -> str:
@@ -58,6 +66,8 @@ def settle_types(stage: Stage) -> str:
     words = {name: _word(name) for name in rows}
     usual = {name: _WEIGHTS[word] if word else 1.0 for name, word in words.items()}
     returns = [name for name in rows if usual[name] is None and name not in chosen]
+    if _LOAN in words.values() and _PURCHASE not in words.values():  # bringing a loan back undoes nothing
+        returns = [name for name in returns if "return" not in name]
     strongest = max((weight for weight in usual.values() if weight and weight > 0), default=1)
     weights = {name: max((weight or 0) / strongest, -1) for name, weight in usual.items()} | chosen
     if strange := [name for name in rows if not words[name] and name not in chosen and len(rows) > 1]:
@@ -70,7 +80,7 @@ def settle_types(stage: Stage) -> str:
         stage.con.execute(f"INSERT INTO event_types VALUES ({number}, {literal(name)})")
     stage.con.execute(f"""
         UPDATE in_interactions SET status = {RETURN}
-        WHERE quantity < 0 OR event IN ({", ".join(["NULL", *map(literal, returns)])})""")
+        WHERE quantity < 0 OR event IN {_listed(returns)}""")
     cases = " ".join(f"WHEN {literal(name)} THEN {weight!r}::FLOAT" for name, weight in weights.items())
     return f"CASE event {cases} ELSE 1 END" if rows else "1"
 
@@ -78,8 +88,8 @@ def settle_types(stage: Stage) -> str:
 def undo_purchases(stage: Stage) -> None:
     """Let each return take back the latest purchases before it, as far as its quantity covers them."""
     con = stage.con
-    bought = [kind.name for kind in stage.report.event_types if _WEIGHTS.get(_word(kind.name), 1) == 1]
-    is_purchase = f"(event IS NULL OR event IN ({', '.join(['NULL', *map(literal, bought)])}))"
+    bought = [kind.name for kind in stage.report.event_types if _word(kind.name) in (_PURCHASE, _LOAN, "")]
+    is_purchase = f"(event IS NULL OR event IN {_listed(bought)})"
     if stage.has("interactions", "quantity"):
         # Some exports write 0 for "not recorded"; only among real quantities does it mean "none".
         nothing = f"quantity = 0 AND status IS NULL AND {is_purchase}"
@@ -113,6 +123,10 @@ def undo_purchases(stage: Stage) -> None:
         alone = "rowid IN (SELECT row FROM stock WHERE NOT matched)"
         unmatched = stage.set_aside("in_interactions", alone, "a return with no purchase before it")
     _report_undone(stage, unmatched)
+
+
+def _listed(texts: Iterable[str]) -> str:
+    return f"({', '.join(map(literal, texts)) or 'NULL'})"
 
 
 def _word(name: str) -> str:

@@ -53,9 +53,9 @@ def _weigh(stage: Stage, method: str | None) -> str:
     _merge_overlaps(stage, method)
     is_dislike = settle_ratings(stage)
     undo_purchases(stage)
-    return (
-        f"(CASE WHEN status IS NOT NULL OR {by_type} = 0 THEN 0 WHEN {is_dislike} THEN -1 ELSE {by_type} END)"
-    )
+    # A low rating holds even if the item went back.
+    return f"""(CASE WHEN {by_type} = 0 THEN 0 WHEN {is_dislike} THEN -1
+        WHEN status IS NULL THEN {by_type} ELSE 0 END)"""
 
 
 def _merge_overlaps(stage: Stage, method: str | None) -> None:

@@ -58,7 +58,8 @@ def split_events(stage: Stage, method: str | None) -> str:
     """Report the method and its reason, and return SQL for the table `log` with each row's split."""
     report, why = stage.report, ""
     rows, dated, varied = scalar(
-        stage.con, "SELECT (count(*), count(timestamp), min(timestamp) < max(timestamp)) FROM log"
+        stage.con,
+        "SELECT (count(*), count(timestamp), min(timestamp) < max(timestamp)) FROM log WHERE weight <> 0",
     )
     if method is None and not (varied and dated >= rows / 2):
         method, why = (
