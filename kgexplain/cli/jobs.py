@@ -61,4 +61,5 @@ def work(id_: JobId) -> None:
 
 
 def _line(job: "Job") -> str:
-    return f"{job.id}  {job.state:<11}  {job.subject.removeprefix('the ')}: {job.message}"
+    asked = " ({model} on {dataset}, seed {seed})".format(**job.arguments) if job.kind == "train" else ""
+    return f"{job.id}  {job.state:<11}  {job.subject.removeprefix('the ')}{asked}: {job.message}"

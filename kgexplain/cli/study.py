@@ -136,7 +136,10 @@ def _run(study: "Study | str", keep: str | None, workers: int | None, ray: str |
     from kgexplain.training.studies.running import run_study
 
     if keep:
-        check_free(keep)
+        try:
+            check_free(keep)
+        except KgexplainError as error:  # these commands have no flag to replace a run
+            raise KgexplainError(error.message) from None
     with progress_bar() as progress, redirect_stdout(sys.stderr):  # Ray prints its warnings
         result = run_study(study, Executor(workers, ray), progress)
     if keep:

@@ -172,11 +172,6 @@ def control() -> AbstractContextManager[None]:
     return workspace.lock("jobs")
 
 
-def start_command(*arguments: str, env: dict[str, str]) -> subprocess.Popen[bytes]:
-    """Only for the Compare page, until it calls `start_baselines`."""
-    return subprocess.Popen([sys.executable, "-m", "kgexplain", *arguments], env=os.environ | env)
-
-
 def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE

@@ -84,5 +84,5 @@ def _check_answers(address: str) -> None:
     except OSError as error:
         raise KgexplainError(
             f"No Ray cluster answers at {address} ({error.strerror or 'no answer'}). Start one with "
-            "`ray start --head`, and run this command on one of its nodes."
+            "`ray get-auth-token --generate` and `ray start --head`, and run this on one of its nodes."
         ) from error

@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import signal
 import socket
 import subprocess
@@ -21,16 +20,28 @@ from kgexplain import Executor, KgexplainError, import_dataset, plan_study, run_
 from kgexplain.api.deleting import delete_study
 from kgexplain.errors import TrainingError
 
-# Ray reads these once, when it is imported. The first keeps it on loopback: see ray_nodes.py.
-os.environ |= {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "RAY_AUTH_MODE": "token",
-    "RAY_AUTH_TOKEN": secrets.token_hex(32),
-}
+# Ray reads this once, when it is imported. It keeps it on loopback: see ray_nodes.py.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def token(tmp_path_factory):
+    """Made as the manual says, in a home folder of its own."""
+    pytest.importorskip("ray")
+    home, line = tmp_path_factory.mktemp("user"), "ray get-auth-token --generate"
+    assert line in (Path(__file__).parents[2] / "docs" / "studies.md").read_text()
+    program, *arguments = line.split()
+    env = os.environ | {"HOME": str(home)}
+    subprocess.run(
+        [Path(sys.executable).with_name(program), *arguments], env=env, capture_output=True, check=True
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_AUTH_TOKEN_PATH", str(home / ".ray" / "auth_token"))
+        yield
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, token):
     """The cluster's address. Its nodes have a workspace of their own, which stays empty."""
     assert not pytest.importorskip("ray._private.ray_constants").ENABLE_RAY_CLUSTER
     home = tmp_path_factory.mktemp("nodes")
@@ -164,6 +175,13 @@ def test_a_study_gives_the_same_results_everywhere(cluster, small_tables):
     here, in_processes, on_ray = ([trial | {"seconds": 0} for trial in trials] for trials in found)
     assert len(here) == 4 and all(trial["ndcg@20"] > 0 for trial in here)
     assert here == in_processes == on_ray
+
+
+def test_without_the_token_the_cluster_is_refused_with_a_message(cluster, small_tables, tmp_path):
+    import_dataset("small", **small_tables)
+    env = {key: value for key, value in os.environ.items() if "RAY_AUTH" not in key} | {"HOME": str(tmp_path)}
+    done = command("study", "run", "small", "--model", "popular", "--ray", cluster, env=env)
+    assert done.returncode == 2 and "token" in done.stderr and "Traceback" not in done.stderr
 
 
 def test_an_address_that_does_not_answer_gets_a_message():

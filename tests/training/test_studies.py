@@ -144,6 +144,16 @@ def test_a_diverged_trial_is_recorded():
     assert list(result.summary()["x"]) == [result.best.point.x] == ["0.01"]
 
 
+def test_a_second_tuning_that_would_do_nothing_is_refused_and_changes_nothing():
+    first = run(plan_tuning("small", "ease", 1e-6, name="twice"))
+    for budget in 1e-6, 1e-7:
+        with pytest.raises(KgexplainError, match=r"has run already.*A longer budget"):
+            run(plan_tuning("small", "ease", budget, name="twice"))
+    with pytest.raises(KgexplainError, match="with other settings"):
+        run(plan_study("small", models=["ease"], seeds=1, name="twice"))
+    assert run("twice").to_dict() == first.to_dict()
+
+
 def test_tuning_starts_from_the_defaults_stops_in_time_and_can_go_on(ran):
     result = run(plan_tuning("small", "mkr", 1e-6, settings=QUICK))
     assert result.complete and [t.point.series for t in ran] == ["defaults"]

@@ -16,6 +16,7 @@ def test_a_grid_runs_in_the_background_and_its_best_trial_is_kept(start_dashboar
     view.fill("Values of l2", "10, lots")
     assert "l2='lots' is not allowed" in view.text
     view.fill("Values of l2", "10, 300")
+    assert view.reload().page.get_by_label("Values of l2", exact=True).input_value() == "10, 300"
     view.click("Run the study")
 
     until(lambda: [job.state for job in queue.list_jobs()] == ["done"])
@@ -30,6 +31,9 @@ def test_a_grid_runs_in_the_background_and_its_best_trial_is_kept(start_dashboar
     until(lambda: [job.state for job in queue.list_jobs()] == ["done", "done"])
     view.page.get_by_role("button", name="Explain demo").wait_for()
     assert kgexplain.load_run("demo-ease-l2-best").info.config == result.best.point.settings
+
+    kgexplain.train("demo", "popular", "demo-ease-l2-best", replace=True)
+    assert "Keep it as a run" in view.reload().text and "Explain demo" not in view.text
 
     view.click("Delete")
     view.click("Yes, delete it")

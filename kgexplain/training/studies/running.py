@@ -20,10 +20,13 @@ def run_study(
     """Run a planned study, or carry on with a stored one by name. No finished trial is repeated."""
     from kgexplain.training.studies.trial import run_trial
 
-    study = store.load_study(study).study if isinstance(study, str) else study
+    name = study if isinstance(study, str) else study.name
     report = progress or (lambda fraction, message: None)
-    with store.only_writer(study.name):
-        result = _with_others_trials(_so_far(study))
+    if isinstance(study, str):
+        store.load_study(name)  # an unknown name is refused before anything is written
+    with store.only_writer(name):
+        result = _with_others_trials(store.load_study(name) if isinstance(study, str) else _so_far(study))
+        study = result.study
         store.save_study(result)
         report(result.fraction, result.status)
         if result.complete:
@@ -57,11 +60,22 @@ def _so_far(study: Study) -> StudyResult:
     """What is stored under the study's name. A study may grow, but never loses a finished trial."""
     if not store.study_path(study.name).exists():
         return StudyResult(study, {})
-    result = replace(store.load_study(study.name), study=study)
-    if result.outcomes.keys() - {trial.key for trial in study.trials}:
+    stored = store.load_study(study.name)
+    result, other_kind = replace(stored, study=study), bool(stored.study.budget) != bool(study.budget)
+    if other_kind or result.outcomes.keys() - {trial.key for trial in study.trials}:
         raise KgexplainError(
             f"There is a study {study.name!r} already, with other settings or data. "
             "Choose another name, or delete it."
+        )
+    if study.budget and result.complete:
+        more = (
+            "It has no setting left to try"
+            if len(result.finished) == len(study.trials)
+            else "A longer budget would carry it on"
+        )
+        raise KgexplainError(
+            f"The tuning {study.name!r} has run already: {stored.status}. {more}. "
+            "To start afresh, choose another name, or delete it."
         )
     return result
 

@@ -2,20 +2,20 @@
 
 import streamlit as st
 
+from kgexplain import workspace
 from kgexplain.api import background, deleting
 from kgexplain.jobs import queue
 from kgexplain.jobs.queue import Job
 from kgexplain.runs import store as run_store
 from kgexplain.training.studies import store
 from kgexplain.training.studies.results import StudyResult
-from kgexplain.ui.components import confirm, job_panel, widgets
+from kgexplain.ui.components import confirm, controls, job_panel, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.pages.studies import study_form
-from kgexplain.ui.runtime import frame, navigation
+from kgexplain.ui.runtime import cache, frame, navigation, url
 from kgexplain.viz.studies import study_chart
 from kgexplain.viz.study_tables import best_sentence, summary_table
 
-_TAB, _CHOSEN = "studies.tab", "studies.chosen"
 _METRICS = {
     "graph_rmse": "Lower is better, but shorter vectors lower it too: check it against tail\\_auc.",
     "tail_auc": "This is the chance that a held-out fact's true tail outscores a random entity.",
@@ -26,19 +26,17 @@ _METRICS = {
 
 def render() -> None:
     frame.header("Studies", "Which settings matter on your data, and do the papers' claims hold there?")
-    if frame.read_only():
+    if workspace.read_only():
         _results()
         return
-    if started := st.session_state.pop("studies.started", None):
-        st.session_state.update({_TAB: "Results", _CHOSEN: started})
-    elif _TAB not in st.session_state and not store.study_names():
-        st.session_state[_TAB] = "New study"
-    frame.tabs({"Results": _results, "New study": _new_study}, key=_TAB)
+    controls.tabs(
+        {"Results": _results, "New study": _new_study}, default=None if store.study_names() else "New study"
+    )
 
 
 def _new_study() -> None:
     if study := study_form.choose_study():
-        st.session_state["studies.started"] = background.start_study(study).name
+        url.put(tab="Results", study=background.start_study(study).name)
         st.rerun()
 
 
@@ -46,37 +44,35 @@ def _results() -> None:
     if not (names := store.study_names()):
         st.info("No study has been run yet.", icon=":material/science:")
         return
-    all_jobs = queue.list_jobs()
-    running = [
-        job.name for job in all_jobs if (job.kind, job.state) == ("study", "running") and job.name in names
-    ]
-    if st.session_state.get(_CHOSEN) not in names:
-        st.session_state[_CHOSEN] = [*running, *names][0]
+    running = [job.name for job in queue.list_jobs() if (job.kind, job.state) == ("study", "running")]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox("Study", names, key=_CHOSEN, width=420)
+        name = controls.select("Study", "study", names, next(iter(running), None), width=420)
         confirm.delete_button(deleting.delete_study, name)
-
-    if name in running:
-        job = next(job for job in all_jobs if (job.kind, job.name, job.state) == ("study", name, "running"))
+    if (job := queue.latest("study", name)) and job.state == "running":
         job_panel.watch(job, lambda latest: _study(store.load_study(name), latest))
-        return
-    result = store.load_study(name)
-    _study(result, next((job for job in all_jobs if (job.kind, job.name) == ("study", name)), None))
-    best = name, result.best and result.best.key  # a run kept before the study grew may not be its best
-    _best(
-        result,
-        next((j for j in all_jobs if (j.arguments.get("study"), j.arguments.get("trial")) == best), None),
-    )
+    else:
+        _study(result := store.load_study(name), job)
+        _best(result)
 
 
 def _study(result: StudyResult, job: Job | None) -> None:
     study = result.study
-    st.subheader(md(f"{study.title}, on {study.dataset}"), anchor=False)
+    current = any(
+        (data.name, data.fingerprint) == (study.dataset, study.fingerprint) for data in cache.datasets()
+    )
+    st.subheader(
+        md(f"{study.title}, on {'an earlier version of ' * (not current)}{study.dataset}"), anchor=False
+    )
     claim = f"**The paper's claim:** {md(study.claim)} " if study.claim else ""
     st.markdown(f"{claim}:gray[{md(result.status)}.]")
-    if job and (job.state == "running" or (job.resumable and not result.complete)):
+    unfinished = job and job.state != "done" and (job.state == "running" or not result.complete)
+    if job and unfinished:
         job_panel.status(job)
-    elif not result.complete and not frame.read_only() and st.button("Run the remaining trials"):
+    if (
+        not (result.complete or unfinished)
+        and not workspace.read_only()
+        and st.button("Run the remaining trials")
+    ):
         background.start_study(study)
         st.rerun()
 
@@ -94,7 +90,7 @@ def _charts(result: StudyResult) -> None:
     left, right = st.columns([4, 5], gap="large")
     with right:
         if not study.budget:
-            metric = st.selectbox("Metric", [*result.metrics, "seconds"], key=f"studies.metric.{study.name}")
+            metric = controls.select("Metric", "metric", [*result.metrics, "seconds"])
         table = summary_table(result, metric)
         columns: dict[str, object] = {column: column for column in table}
         if "series" in table:  # sized by itself, the column cuts off its longest names
@@ -116,21 +112,31 @@ def _charts(result: StudyResult) -> None:
         widgets.chart(study_chart(result, metric), how, "studies.chart")
 
 
-def _best(result: StudyResult, job: Job | None) -> None:
-    if not (sentence := best_sentence(result)):
+def _best(result: StudyResult) -> None:
+    """Only a run of the best trial as it is now counts as kept: the study may have grown since."""
+    if (best := result.best) is None or not (sentence := best_sentence(result)):
         return
+    study = result.study
+    wanted = study.dataset, study.fingerprint, best.point.model, best.seed
+    alike = [run for run in cache.runs() if (run.dataset, run.fingerprint, run.model, run.seed) == wanted]
+    kept = [run for run in alike if best.point.settings.items() <= run.config.items()]
+    job = next((job for job in queue.list_jobs() if job.arguments.get("trial") == best.key), None)
     with st.container(border=True):
         st.markdown(md(sentence))
-        if job:
+        if kept:
+            st.caption(f"It is saved as the run {md(kept[0].name)}.")
+            if st.button(f"Explain {md(kept[0].name)}", type="primary"):
+                navigation.jump("explain", dataset=study.dataset, run=kept[0].name)
+            return
+        if job and job.state != "done":
             job_panel.watch(job, job_panel.status)
-        if frame.read_only() or (job and job.state == "running"):
+        if workspace.read_only() or (job and job.state == "running"):
             return
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            suggested = run_store.free_name(run_store.default_name(result.study.name, "best"))
-            name = st.text_input("Run name", placeholder=suggested, key="studies.keep", width=420).strip()
+            suggested = run_store.free_name(run_store.default_name(study.name, "best"))
+            name = controls.text("Run name", "keep", placeholder=suggested, width=420).strip()
             keep = st.button("Keep it as a run")
-            if job and job.made and st.button(f"Explain {md(job.name)}", type="primary"):
-                navigation.jump("explain", run=job.name)
         if keep:
-            background.start_keeping(result.study.name, name or None)
+            background.start_keeping(study.name, name or None)
+            url.put(keep=None)
             st.rerun()

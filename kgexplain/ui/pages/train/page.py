@@ -2,26 +2,25 @@
 
 import streamlit as st
 
+from kgexplain import workspace
 from kgexplain.api import background
 from kgexplain.jobs import queue
 from kgexplain.jobs.queue import Job
 from kgexplain.models import MODELS
 from kgexplain.runs import store as run_store
-from kgexplain.ui.components import job_panel, selection, settings_form
+from kgexplain.ui.components import controls, job_panel, selection, settings_form
 from kgexplain.ui.components.text import md
 from kgexplain.ui.pages.train import saved_runs
-from kgexplain.ui.runtime import frame, navigation
-
-_WATCHED = "train.job"
+from kgexplain.ui.runtime import frame, navigation, url
 
 
 def render() -> None:
     frame.header("Train", "Train a model and watch it learn, or open a run that is already saved.")
-    if frame.read_only():
+    if workspace.read_only():
         st.info("This dashboard is read-only: training, upload and deletion are off.", icon=":material/lock:")
         saved_runs.render()
     else:
-        frame.tabs({"New run": _new_run, "Saved runs": saved_runs.render}, key="train.tab")
+        controls.tabs({"New run": _new_run, "Saved runs": saved_runs.render})
 
 
 def _new_run() -> None:
@@ -36,19 +35,18 @@ def _form() -> None:
     first, second = st.columns(2)
     with first:
         dataset = selection.choose_dataset()
-    model = second.selectbox("Model", list(MODELS), key="train.model")
+    with second:
+        model = controls.select("Model", "model", list(MODELS))
     st.caption(md(MODELS[model].summary))
-    with st.form("train.form", border=False, enter_to_submit=False):
-        first, second = st.columns(2)
+    first, second = st.columns(2)
+    with first:
         suggested = run_store.free_name(run_store.default_name(dataset, model))
-        name = first.text_input("Run name", placeholder=suggested, key="train.name").strip()
-        seed = second.number_input(
-            "Seed", 0, step=1, key="train.seed", help="The same seed gives the same run."
-        )
-        settings = settings_form.choose_settings(model, "train")
-        if st.form_submit_button("Train", type="primary", icon=":material/play_arrow:"):
-            job = background.start_training(dataset, model, name or None, settings, seed=seed)
-            st.session_state[_WATCHED] = job.id
+        name = controls.text("Run name", "name", placeholder=suggested).strip()
+    with second:
+        seed = controls.number("Seed", "seed", 0, min_value=0, help="The same seed gives the same run.")
+    settings = settings_form.choose_settings(model)
+    if st.button("Train", type="primary", icon=":material/play_arrow:"):
+        url.put(job=background.start_training(dataset, model, name or None, settings, seed=seed).id)
 
 
 def _jobs() -> None:
@@ -61,20 +59,20 @@ def _jobs() -> None:
         )
         return
     running = [id_ for id_, job in found.items() if job.state == "running"]
-    if st.session_state.get(_WATCHED) not in found:
-        st.session_state[_WATCHED] = [*running, *found][0]
     # Streamlit knows an option by its label, which therefore must not hold the changing state.
     labels = {id_: f"{job.name} (job {id_})" for id_, job in found.items()}
     heading = f"Job ({len(running)} running)" if running else "Job"
-    watched = st.selectbox(heading, list(found), format_func=labels.__getitem__, key=_WATCHED)
-    job_panel.watch(found[watched], _job)
+    job_panel.watch(found[controls.select(heading, "job", labels, next(iter(running), None))], _job)
 
 
 def _job(job: Job) -> None:
+    st.caption(
+        md(settings_form.describe(*(job.arguments[key] for key in ("model", "dataset", "seed", "config"))))
+    )
     job_panel.status(job)
     saved_runs.curves(job.curve, job.arguments["config"], "train.curves")
     with st.container(horizontal=True):
         if job.made and st.button("Explain this run", type="primary"):
-            navigation.jump("explain", run=job.name)
+            navigation.jump("explain", dataset=job.arguments["dataset"], run=job.name)
         if job.state != "running":
             job_panel.button(job, "Remove from this list", queue.remove_job)

@@ -1,5 +1,6 @@
-"""The saved runs on the Train page: open one, delete one, or upload one from another machine."""
+"""The saved runs on the Train page: open one, delete one, or move one between machines."""
 
+import io
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,13 +15,12 @@ from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.protocols import PROTOCOLS
 from kgexplain.runs import bundle
 from kgexplain.runs.store import RunInfo
-from kgexplain.ui.components import confirm, widgets
-from kgexplain.ui.components.settings_form import settings_of
+from kgexplain.ui.components import confirm, controls, settings_form, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, frame, navigation, url
 from kgexplain.viz.training_curves import training_curves
 
-_CHOSEN = "train.run"
+_UPLOADS, _ADDED = "train.uploads", "train.added"
 
 
 def render() -> None:
@@ -35,15 +35,20 @@ def render() -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.warning(md(why), icon=":material/warning:")
                 confirm.delete_button(deleting.delete_run, name)
-        if not frame.read_only():
-            with st.expander("Upload a run from another machine"), frame.guarded():
-                _upload()
     if runs:
+        newest = max(runs.values(), key=lambda info: info.created).name
         with right:
-            if st.session_state.get(_CHOSEN) not in runs:
-                newest = max(runs.values(), key=lambda info: info.created).name
-                st.session_state[_CHOSEN] = url.get("run") if url.get("run") in runs else newest
-            _details(runs[st.selectbox("Run", list(runs), key=_CHOSEN)])
+            name = controls.select(
+                "Run", "saved", list(runs), url.get("run") if url.get("run") in runs else newest
+            )
+            _details(runs[name])
+    if workspace.may_download():
+        with left, st.container(border=True), frame.guarded():
+            widgets.heading("Between machines")
+            if runs:
+                _download(runs[name])
+            if not workspace.read_only():
+                _upload()
 
 
 def curves(history: Sequence[Mapping[str, Any]], config: Mapping[str, Any], key: str) -> None:
@@ -59,7 +64,7 @@ def curves(history: Sequence[Mapping[str, Any]], config: Mapping[str, Any], key:
 
 
 def _table(runs: list[RunInfo]) -> None:
-    rows = pd.DataFrame([vars(info) | info.metrics for info in runs])
+    rows = pd.DataFrame([vars(info) | info.metrics | {"dataset": _data_of(info)} for info in runs])
     measures = [protocol.measure for protocol in PROTOCOLS.values() if protocol.measure in rows]
     columns = {"name": "Run", "dataset": "Dataset", "model": "Model"} | {
         measure: st.column_config.NumberColumn(measure, format="%.4f") for measure in measures
@@ -68,20 +73,21 @@ def _table(runs: list[RunInfo]) -> None:
     picked = widgets.pick_row(rows, columns, f"train.runs.{hash(tuple(rows['name']))}")
     name = None if picked is None else picked["name"]
     if name not in (None, st.session_state.get("train.clicked")):
-        st.session_state[_CHOSEN] = name
+        url.put(saved=name)
     st.session_state["train.clicked"] = name
     st.caption("Click a run to see it. Figures are comparable only within one dataset.")
 
 
-def _details(info: RunInfo) -> None:
-    defaults = {key: field["default"] for key, field in settings_of(info.model).items()}
-    changed = ", ".join(f"{key}={value}" for key, value in info.config.items() if value != defaults.get(key))
-    st.markdown(
-        md(
-            f"{info.model} on {info.dataset}, seed {info.seed}, with {changed or 'the default settings'}. "
-            f"Trained in {info.seconds:.2f} s on {info.created[:10]}."
-        )
+def _data_of(run: RunInfo) -> str:
+    current = any(
+        (data.name, data.fingerprint) == (run.dataset, run.fingerprint) for data in cache.datasets()
     )
+    return run.dataset if current else f"{run.dataset} (earlier version)"
+
+
+def _details(info: RunInfo) -> None:
+    asked = settings_form.describe(info.model, _data_of(info), info.seed, info.config)
+    st.markdown(md(f"{asked} Trained in {info.seconds:.2f} s on {info.created[:10]}."))
     with st.container(horizontal=True):
         if st.button("Explain this run", type="primary"):
             navigation.jump("explain", dataset=info.dataset, run=info.name)
@@ -89,12 +95,31 @@ def _details(info: RunInfo) -> None:
     curves(info.history, info.config, "train.saved_curves")
 
 
-def _upload() -> None:
-    file = st.file_uploader(
-        f"A {bundle.SUFFIX} file, which holds a run with its dataset", type=bundle.SUFFIX, key="train.bundle"
+def _download(info: RunInfo) -> None:
+    def content() -> bytes:
+        bundle.write_bundle(info.name, file := io.BytesIO())
+        return file.getvalue()
+
+    terms = next((data.notes.get("terms") for data in cache.datasets() if data.name == info.dataset), None)
+    st.caption(
+        f"A {bundle.SUFFIX} file holds a run and its whole dataset, every user's history included."
+        + (f" The data's terms: {md(terms)}" if terms else "")
     )
-    name = st.text_input("Save as", placeholder="The name that it has", key="train.bundle_name").strip()
-    if not st.button("Add the run", disabled=file is None) or file is None:
+    name, kind = f"{info.name}{bundle.SUFFIX}", "application/octet-stream"
+    st.download_button(
+        f"Download {md(name)}", content, name, kind, on_click="ignore", icon=":material/download:"
+    )
+
+
+def _upload() -> None:
+    key = f"train.bundle.{st.session_state.setdefault(_UPLOADS, 0)}"  # a new one empties the uploader
+    file = st.file_uploader("Upload a run from another machine", type=bundle.SUFFIX, key=key)
+    if file is None:
+        if (added := st.session_state.get(_ADDED)) and added == url.get("saved"):
+            st.success(f"Added the run **{md(added)}**, with its dataset.", icon=":material/check_circle:")
+        return
+    name = st.text_input("Save as", placeholder="The name that it has", key=f"{key}.name").strip()
+    if not st.button("Add the run", type="primary"):
         return
     workspace.check_writable("checkpoints")
     checkpoints = workspace.folder("checkpoints")
@@ -104,9 +129,11 @@ def _upload() -> None:
         ) as folder:
             path = Path(folder) / f"upload{bundle.SUFFIX}"
             path.write_bytes(file.getbuffer())
-            st.session_state[_CHOSEN] = bundle.import_run(path, name or None).name
+            added = bundle.import_run(path, name or None).name
     except OSError as error:
         raise KgexplainError(f"Could not store the upload: {error.strerror}.") from error
     except KgexplainError as error:  # the visitor knows the file by its own name
         raise KgexplainError(error.message.replace(str(path), file.name), *error.hints) from error
+    st.session_state.update({_ADDED: added, _UPLOADS: st.session_state[_UPLOADS] + 1})
+    url.put(saved=added)
     st.rerun()
