@@ -2,11 +2,28 @@
 
 import html
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import plotly.graph_objects as go
+
+_RIGHT_TO_LEFT = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+# A text that is one such name, or else each stretch of such words. An arrow or a Latin letter ends it.
+_NAME_OR_STRETCH = re.compile(
+    rf"^[{_RIGHT_TO_LEFT}][^A-Za-z←-⇿─]*$|[{_RIGHT_TO_LEFT}](?:[{_RIGHT_TO_LEFT}\s\d'\"’\u200c\u200d-]*[{_RIGHT_TO_LEFT}])?"
+)
+_OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")
+
+
+def isolated(text: str) -> str:
+    """Text in which a right-to-left name cannot turn round the arrows and figures beside it."""
+    return text if text.isascii() else _NAME_OR_STRETCH.sub("\u2067\\g<0>\u2069", _OVERRIDES.sub("", text))
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"\W+", "-", name).strip("-")[:80]
 
 
 def label(text: object, longest: int | None = None) -> str:
@@ -14,7 +31,7 @@ def label(text: object, longest: int | None = None) -> str:
 
     Pass names to a hover as `customdata` or `hovertext`, never inside the template itself.
     """
-    return html.escape(shorten(str(text), longest), quote=False)
+    return html.escape(isolated(shorten(str(text), longest)), quote=False)
 
 
 def wrapped(text: object, width: int = 30, lines: int = 2) -> str:

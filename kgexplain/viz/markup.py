@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from kgexplain.viz.figure import isolated
+
 _BRIEF = 22  # characters; labels this short leave more room to the bars
 
 
@@ -20,6 +22,11 @@ class Bar(NamedTuple):
     colour: str
     amount: str
     dot: float | None = None  # makes the bar a thin interval around this mean
+
+
+def as_text(value: object) -> str:
+    """HTML that shows exactly this."""
+    return escape(isolated(str(value)))
 
 
 def bar_rows(bars: Sequence[Bar], reach: float = 0.0, totalled: bool = False, title: str = "") -> str:
@@ -37,13 +44,13 @@ def bar_rows(bars: Sequence[Bar], reach: float = 0.0, totalled: bool = False, ti
         return drawn
 
     rows = "".join(
-        f'<tr><td>{escape(bar.label)}</td><td class="kg-track">{marks(bar)}</td>'
+        f'<tr><td>{as_text(bar.label)}</td><td class="kg-track">{marks(bar)}</td>'
         f'<td class="kg-number">{bar.amount}</td></tr>'
         for bar in bars
     )
     kind = " kg-totalled" if totalled else " kg-brief" * all(len(bar.label) < _BRIEF for bar in bars)
     kind += " kg-intervals" * any(bar.dot is not None for bar in bars)
-    caption = f"<caption>{escape(title)}</caption>" if title else ""
+    caption = f"<caption>{as_text(title)}</caption>" if title else ""
     return f'<table class="kg-bars{kind}" style="--zero: {-low / span:.2%}">{caption}{rows}</table>'
 
 
@@ -51,7 +58,7 @@ def text_table(rows: pd.DataFrame, columns: Mapping[str, str], numbers: Sequence
     """These columns under these headings. The `numbers` columns align right."""
 
     def row(tag: str, cells: Iterable[object]) -> str:
-        texts = ("" if pd.isna(cell) else escape(str(cell)) for cell in cells)
+        texts = ("" if pd.isna(cell) else as_text(cell) for cell in cells)
         styles = (' class="kg-number"' * (column in numbers) for column in columns)
         return "".join(f"<{tag}{style}>{text}</{tag}>" for style, text in zip(styles, texts, strict=True))
 

@@ -1,12 +1,13 @@
 // Draws the result of network.py's path_network in `root`, and returns a function that removes it.
 // Names reach the page only as canvas text, `textContent` and vis-network's plain-text tooltips.
 function showNetwork(root, drawing) {
-  const USER_WIDTH = 76, USER_GAP = 34, NARROWEST_COLUMN = 190, PADDING = 6;
+  const APPROACH = [[62, 22], [108, 30]]; // the width of the user's and the intents' boxes, and the gap after each
+  const NARROWEST_COLUMN = 215, SMALLEST_SCALE = 0.75, PADDING = 6, BEND = 34;
 
   const element = (parent, tag, className) => parent.appendChild(Object.assign(document.createElement(tag), { className }));
   root.replaceChildren();
   root.classList.add("kg-network");
-  const legend = element(root, "div", "kg-legend"), stage = element(root, "div", "kg-stage");
+  const legend = element(root, "div", "kg-legend"), frame = element(root, "div", ""), stage = element(frame, "div", "kg-stage");
   for (const { text, colour, line } of drawing.legend) {
     const entry = element(legend, "span", ""), mark = element(entry, "i", line ? "kg-line" : "kg-box");
     Object.assign(mark.style, { color: colour, borderTopStyle: line ?? "solid" });
@@ -27,18 +28,19 @@ function showNetwork(root, drawing) {
     return `rgb(${[0, 1, 2].map(n => Math.round(0.24 * parseInt(hex.substr(1 + 2 * n, 2), 16) + 0.76 * behind[n]))})`;
   }
 
-  // The name, cut so that it takes two lines at most.
+  // The text, broken at spaces where it can be, and cut to these lines.
   const ruler = document.createElement("canvas").getContext("2d");
-  function fitted(text, width) {
+  function fitted(text, width, lines) {
     const fits = line => ruler.measureText(line).width <= width;
-    const longest = (letters, end) => {
+    const longest = end => {
+      let letters = [...text];
       while (letters.length > 1 && !fits(letters.join("") + end)) letters = letters.slice(0, -1);
       return letters.join("");
     };
     if (fits(text)) return text;
-    const whole = longest([...text], ""), space = text.lastIndexOf(" ", whole.length);
-    const first = space > 0 ? text.slice(0, space) : whole, rest = text.slice(first.length).trim();
-    return `${first}\n${fits(rest) ? rest : longest([...rest], "…").trimEnd() + "…"}`;
+    if (lines < 2) return longest("…").trimEnd() + "…";
+    const whole = longest(""), space = text.lastIndexOf(" ", whole.length), first = space > 0 ? text.slice(0, space) : whole;
+    return `${first}\n${fitted(text.slice(first.length).trim(), width, lines - 1)}`;
   }
 
   let network, drawnAs;
@@ -47,41 +49,62 @@ function showNetwork(root, drawing) {
     const shown = root.clientWidth, state = [shown, color, background].join();
     if (!shown || state === drawnAs) return;
     drawnAs = state;
-    const start = USER_WIDTH + USER_GAP + 2, count = drawing.columns;
-    const width = Math.max(shown, start + NARROWEST_COLUMN * (count - 0.4)), scale = shown / width;
-    const box = Math.min(230, (0.56 * (width - start)) / (count - 0.44));
+    // Columns before 0 are the narrow ones of the approach. A drawing that would get too small scrolls.
+    const narrow = APPROACH.slice(0, drawing.approach ?? 0), count = drawing.columns;
+    const start = narrow.reduce((sum, [size, gap]) => sum + size + gap, 2);
+    const width = Math.max(shown, start + NARROWEST_COLUMN * (count - 0.4)), scale = Math.max(shown / width, SMALLEST_SCALE);
+    const box = Math.min(230, (0.52 * (width - start)) / (count - 0.48));
     const pitch = (width - start - box - 2) / (count - 1);
-    ruler.font = `13px ${face}`;
+    const span = column => column >= 0
+      ? [start + pitch * column, box]
+      : [column + narrow.length ? 2 + narrow[0][0] + narrow[0][1] : 2, narrow[column + narrow.length][0]];
 
-    // Edges join the sides of boxes, not their centres, so each node gets an unseen port on either side.
-    const nodes = [], edges = [], lanes = new Set();
-    for (const { lane, column, ...node } of drawing.nodes) {
-      const size = column < 0 ? USER_WIDTH : box, left = column < 0 ? 2 : start + pitch * column;
-      for (const [side, x] of [["<", left], [">", left + size]])
-        nodes.push({ id: node.id + side, x, y: node.y, shape: "dot", size: 0.01, borderWidth: 0, color: "rgba(0,0,0,0)" });
-      if (lane) lanes.add(node.id);
-      else nodes.push({
-        ...node, x: left + size / 2, label: fitted(node.label, size - 2 * PADDING - 2),
-        widthConstraint: { minimum: size - 2 * PADDING },
+    // Edges join the sides of boxes, not their centres, so they end at unseen points.
+    const nodes = [], edges = [], labels = [], places = {};
+    const point = (x, y) => {
+      const id = `point${nodes.length}`;
+      nodes.push({ id, x, y, shape: "dot", size: 0.01, borderWidth: 0, color: "rgba(0,0,0,0)" });
+      return id;
+    };
+    for (const { lane, column, height = 0, ...node } of drawing.nodes) {
+      const [left, size] = span(column), fontSize = column < 0 ? 12 : 13;
+      places[node.id] = { left, right: left + size, y: node.y, lane };
+      ruler.font = `${fontSize}px ${face}`;
+      if (!lane) nodes.push({
+        ...node, x: left + size / 2, label: fitted(node.label, size - 2 * PADDING - 2, height > 60 ? 3 : 2),
+        widthConstraint: { minimum: size - 2 * PADDING }, heightConstraint: height > 40 && { minimum: height - 2 * PADDING },
         color: { border: node.color, background: tint(node.color, background) },
-        font: { color, face, size: 13 },
+        font: { color, face, size: fontSize },
       });
     }
-    const labels = [], font = { color, face, size: 12, strokeWidth: 5, strokeColor: background };
-    for (const { from, to, label, ...style } of drawing.edges) {
+    const font = { color, face, size: 11.5, strokeWidth: 5, strokeColor: background, align: "horizontal" };
+    ruler.font = `${font.size}px ${face}`;
+    const level = {}; // by the right side of a column: how far the lines that leave it stay level
+    for (const { from, to, label, note, port } of drawing.edges) {
+      const [a, b] = [places[from], places[to]], needed = b.lane ? 0 : 18 + Math.max(...[label, note].map(text => ruler.measureText(text ?? "").width));
+      if (port !== undefined) level[a.right] = Math.min(Math.max(level[a.right] ?? 1, needed), b.left - a.right - BEND);
+    }
+    for (const { from, to, label, note, port, ...style } of drawing.edges) {
       style.color = { color: style.color, opacity: style.color[0] === "#" ? 0.8 : 1, inherit: false };
-      const stretches = [{ from: from + ">", to: to + "<" }];
-      if (lanes.has(to)) stretches.push({ from: to + "<", to: to + ">" }); // the label goes here, where there is room
-      edges.push(...stretches.map(ends => ({ ...style, ...ends })));
-      // A label has an unseen edge of its own, drawn last, so that no line crosses its text.
-      if (label) labels.push({ ...style, ...stretches.at(-1), label, font, color: "rgba(0,0,0,0)", chosen: false });
+      // A label stands on a level stretch that no other line crosses: in a lane, or where the line leaves its box.
+      const [a, b] = [places[from], places[to]], y = a.y + (port ?? 0);
+      const corners = [[a.right, y], ...(port === undefined ? [] : [[a.right + level[a.right], y]]), [b.left, b.y], ...(b.lane ? [[b.right, b.y]] : [])];
+      const ends = corners.map(corner => point(...corner)), labelled = b.lane ? corners.length - 2 : 0;
+      const stretches = ends.slice(1).map((end, n) => ({ ...style, from: ends[n], to: end }));
+      edges.push(...stretches);
+      if (!label) continue;
+      const room = corners[labelled + 1][0] - corners[labelled][0] - 4;
+      const text = note ? `${fitted(label, room, 1)}\n${note}` : fitted(label, room, 2);
+      labels.push({ ...stretches[labelled], label: text, font, color: "rgba(0,0,0,0)", chosen: false }); // drawn last
     }
     edges.push(...labels);
 
     const height = Math.ceil((drawing.height + 4) * scale);
-    stage.style.height = `${height}px`;
+    const across = Math.floor(width * scale);
+    Object.assign(stage.style, { width: `${across}px`, height: `${height}px` });
+    frame.style.overflowX = across > shown ? "auto" : "visible";
     network?.destroy();
-    const size = { autoResize: false, width: `${shown}px`, height: `${height}px`, layout: { improvedLayout: false } };
+    const size = { autoResize: false, width: `${across}px`, height: `${height}px`, layout: { improvedLayout: false } };
     root.network = network = new vis.Network(stage, { nodes, edges }, { ...drawing.options, ...size });
     const view = () => network.moveTo({ position: { x: width / 2, y: drawing.height / 2 }, scale });
     view();

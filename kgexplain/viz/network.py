@@ -1,6 +1,5 @@
 """Paths as a pyvis network. network.js draws it, at the width and in the colours of the page."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from itertools import pairwise
@@ -9,20 +8,24 @@ from typing import Any
 from kgexplain.explain.result import LINKS, Explanation, Path
 from kgexplain.explain.sentence import user_label
 from kgexplain.viz import palette
-from kgexplain.viz.figure import shorten, signed
-from kgexplain.viz.layers import Link, lay_out
+from kgexplain.viz.figure import isolated, shorten, signed
+from kgexplain.viz.layers import APPROACH, MARGIN, Box, Link, lay_out
 from kgexplain.viz.paths import kind_name
 
 NODES = {  # kind -> legend, colour
     "user": ("User", palette.GREY),
+    "intent": ("Intent", palette.GREY),
     "history": ("History item", palette.GREEN),
     "entity": ("Entity", palette.BLUE),
     "item": ("Other item", palette.OLIVE),
     "recommended": ("Explained item", palette.PINK),
 }
 _THINNEST, _THICKEST = 1.2, 7.0
-_LINE = 13  # the height of a line of an edge's label
-_ARROWS = {(False, True): "{} →", (True, False): "← {}", (True, True): "↔ {}"}  # by the ways a fact is stored
+_ARROWS = {
+    (False, True): "{}\xa0→",
+    (True, False): "←\xa0{}",
+    (True, True): "↔\xa0{}",
+}  # by the ways a fact is stored
 _OPTIONS = {
     "physics": False,
     "nodes": {"fixed": True, "borderWidth": 1.5, "margin": 6, "chosen": False},
@@ -40,29 +43,29 @@ def path_network(
     """
     from pyvis.network import Network  # slow to import: it brings IPython and networkx
 
-    layers, network = lay_out(paths), Network(directed=True)
-    who = "New visitor" if user is None else user_label(user)
-    network.add_node(
-        "user", shorten(who, 20), "box", NODES["user"][1], title=who, column=-1, y=layers.height / 2
-    )
+    layers = lay_out("New visitor" if user is None else user_label(user), paths)
+    network = Network(directed=True)
     ids = {slot: f"n{n}" for n, slot in enumerate(slot for column in layers.columns for slot in column)}
     for slot, id_ in ids.items():
-        if (node := slot.node) is None:
-            network.add_node(id_, lane=True, column=slot.column, y=slot.y)
+        place = {"column": slot.column - layers.approach, "y": slot.y}
+        if (box := slot.box) is None:
+            network.add_node(id_, lane=True, **place)
             continue
-        rank = (ranks or {}).get(node.id) if node.kind == "recommended" else None
-        name = shorten(f"{rank}. {node.name}" if rank else node.name, 60) or " "
-        network.add_node(id_, name, "box", NODES[node.kind][1], title=node.name, column=slot.column, y=slot.y)
-        if slot.column == 0:
-            network.add_edge("user", id_, color=palette.FAINT, width=1, arrows="")
+        ids[slot] = "user" if box.kind == "user" else id_
+        rank = (ranks or {}).get(box.id) if box.kind == "recommended" else None
+        name = shorten(f"{rank}. {box.name}" if rank else box.name, 80) or " "
+        network.add_node(
+            ids[slot], name, "box", _colour(box), title=box.name, height=slot.height - MARGIN, **place
+        )
 
-    heaviest = max((abs(link.weight) for link in layers.links), default=0.0) or 1.0
-    labels = _labels(layers.links)
+    heaviest = max((abs(link.weight) for link in layers.links if link.kind != APPROACH), default=0.0) or 1.0
     for link in layers.links:
+        first = {"label": _label(link), "port": link.port} if link.kind != APPROACH else {}
         for left, right in pairwise(link.route):
-            network.add_edge(ids[left], ids[right], label=labels.pop(link, ""), **_style(link, heaviest))
+            network.add_edge(ids[left], ids[right], **_style(link, heaviest), **first)
+            first = {}
 
-    node_kinds = {"user"} | {node.kind for path in paths for node in path.nodes}
+    node_kinds = {slot.box.kind for slot in ids if slot.box} - {"user", "intent"}
     legend = [{"text": text, "colour": c} for kind, (text, c) in NODES.items() if kind in node_kinds] + [
         {
             "text": kind_name(kind),
@@ -72,7 +75,11 @@ def path_network(
         for kind in dict.fromkeys(path.kind for path in paths)
     ]
     drawing = {"nodes": network.nodes, "edges": network.edges, "options": _OPTIONS, "legend": legend}
-    return drawing | {"columns": len(layers.columns), "height": max(layers.height, 60)}
+    return drawing | {
+        "approach": layers.approach,
+        "columns": len(layers.columns) - layers.approach,
+        "height": max(layers.height, 60),
+    }
 
 
 def list_paths(explanations: Sequence[Explanation], graph_only: bool = False) -> list[Path]:
@@ -89,12 +96,15 @@ def asset(name: str) -> str:
 
 
 def _style(link: Link, heaviest: float) -> dict[str, Any]:
+    if link.kind == APPROACH:
+        ends = [slot.box for slot in link.route if slot.box and slot.box.kind == "intent"]
+        return {"color": _colour(ends[0]) if ends else palette.FAINT, "width": 1, "arrows": ""}
     colour, dashed = palette.kind_colour(link.kind), link.kind != "graph"
     evidence = link.kind == "evidence"
     width = 1.5 if evidence else _THINNEST + (_THICKEST - _THINNEST) * abs(link.weight) / heaviest
     amount = f"support {link.weight:.2f}; adds nothing to the score" if evidence else signed(link.weight)
     return {
-        "title": f"{', '.join(dict(link.steps)) or LINKS[link.kind]}: {amount}",
+        "title": f"{', '.join(map(isolated, dict(link.steps))) or LINKS[link.kind]}: {amount}",
         "color": colour,
         "dashes": dashed and [2 + width, 3 + 1.6 * width],  # round caps fill a gap narrower than the line
         "width": width,
@@ -102,36 +112,11 @@ def _style(link: Link, heaviest: float) -> dict[str, Any]:
     }
 
 
-def _labels(links: Sequence[Link]) -> dict[Link, str]:
-    """Each link's relations, heaviest link first. A label that would cover another is left to the tooltip."""
-    labels: dict[Link, str] = {}
-    taken: list[tuple[tuple[int, bool], float, int]] = []  # place, y, lines
-    repeats = _repeats(links)
-    for link in sorted((link for link in links if link not in repeats), key=lambda link: -abs(link.weight)):
-        (left, right), in_lane = link.route[:2], len(link.route) > 2
-        arrows = {
-            name: _ARROWS[(name, False) in link.steps, (name, True) in link.steps] for name, _ in link.steps
-        }
-        lines = [arrow.format(shorten(name, 26 if in_lane else 20)) for name, arrow in arrows.items()][:2]
-        lines = lines or [LINKS[link.kind]] * in_lane
-        place, y = (left.column, in_lane), right.y if in_lane else (left.y + right.y) / 2
-        if not any(at == place and abs(y - other) < _LINE * (len(lines) + n) / 2 for at, other, n in taken):
-            taken.append((place, y, len(lines)))
-            labels[link] = "\n".join(lines) + " …" * (len(arrows) > 2)
-    return labels
+def _colour(box: Box) -> str:
+    return palette.intent_colour(box.name) if box.kind == "intent" else NODES[box.kind][1]
 
 
-def _repeats(links: Sequence[Link]) -> set[Link]:
-    """Where all lines on one side of an entity are of one relation, all but the most level of them."""
-    fans = defaultdict(list)
-    for link in links:
-        kinds = [slot.node and slot.node.kind for slot in link.route]
-        if len(kinds) == 2 and kinds.count("entity") == 1:
-            side = kinds.index("entity")
-            fans[link.route[side], side].append(link)
-    return {
-        link
-        for fan in fans.values()
-        if all(link.steps == fan[0].steps for link in fan)
-        for link in sorted(fan, key=lambda link: abs(link.route[0].y - link.route[1].y))[1:]
-    }
+def _label(link: Link) -> str:
+    """The link's relations, each with the way in which its fact is stored."""
+    ways = {name: ((name, False) in link.steps, (name, True) in link.steps) for name, _ in link.steps}
+    return ", ".join(_ARROWS[way].format(isolated(name)) for name, way in ways.items()) or LINKS[link.kind]

@@ -9,7 +9,19 @@ SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, OLIVE, VIOLET)
 RAISES, LOWERS = BLUE, RED
 
 # By kind of part or path. What no path carries is grey.
-KIND_COLOURS = {"graph": BLUE, "together": ORANGE, "history": GREEN, "entity": VIOLET, "fact": BLUE}
+KIND_COLOURS = {
+    "graph": BLUE,
+    "fact": BLUE,
+    "together": ORANGE,
+    "followed": VIOLET,
+    "again": PINK,
+    "taste": SKY,
+    "new": SKY,
+    "dislike": RED,
+    "popularity": OLIVE,
+    "history": GREEN,
+    "entity": VIOLET,
+}
 
 # For heatmaps. It starts nearly transparent, so the page shows through and its text colour stays legible.
 SEQUENTIAL = ((0.0, "rgba(43, 135, 200, 0.05)"), (1.0, "rgba(43, 135, 200, 0.6)"))

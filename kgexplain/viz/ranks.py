@@ -1,11 +1,11 @@
 """One user's two top lists as HTML, with a line joining each item's two ranks."""
 
-from html import escape
 from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
+from kgexplain.viz.markup import as_text
 from kgexplain.viz.palette import GREY
 
 _BELOW = 2.5  # rows of room for the ranks past k
@@ -24,10 +24,10 @@ def rank_lines(
 def _side(ranks: pd.DataFrame, own: str, other: str, title: str, k: int, chosen: str | None) -> str:
     rows = []
     for row in ranks[ranks[own] <= k].sort_values(own).to_dict("records"):
-        name, mark = escape(row["name"]), ' class="kg-chosen"' * (row["item"] == chosen)
+        name, mark = as_text(row["name"]), ' class="kg-chosen"' * (row["item"] == chosen)
         notes = " ✓" * row["hit"] + f" <small>other: {row[other]:,}</small>" * (row[other] > k)
         rows.append(f'<div{mark} title="{name}"><span>{row[own]}. {name}</span>{notes}</div>')
-    return f'<div><div class="kg-chosen"><span>{escape(title)}</span></div>{"".join(rows)}</div>'
+    return f'<div><div class="kg-chosen"><span>{as_text(title)}</span></div>{"".join(rows)}</div>'
 
 
 def _lines(ranks: pd.DataFrame, colours: tuple[str, str], k: int, chosen: str | None) -> str:

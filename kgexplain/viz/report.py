@@ -7,6 +7,7 @@ from jinja2 import Environment, StrictUndefined
 from kgexplain.explain.result import Explanation
 from kgexplain.explain.sentence import user_label
 from kgexplain.viz import library, network, paths, waterfall
+from kgexplain.viz.figure import isolated
 
 _NOTEBOOK_HEIGHT = 760
 
@@ -22,9 +23,9 @@ def explanation_html(
     views, splits = paths.views(explanation), waterfall.splits(explanation)
     view = view or next(iter(views), "")
     shown = views.get(view, [])
-    template = Environment(autoescape=True, undefined=StrictUndefined).from_string(
-        network.asset("report.html")
-    )
+    environment = Environment(autoescape=True, undefined=StrictUndefined)
+    environment.filters["isolated"] = isolated
+    template = environment.from_string(network.asset("report.html"))
     return template.render(
         explanation=explanation,
         who="a new visitor" if explanation.user is None else user_label(explanation.user),

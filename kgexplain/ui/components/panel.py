@@ -1,6 +1,5 @@
 """One explanation on the page: its sentence, path graph, waterfall and table of paths."""
 
-import re
 from collections.abc import Sequence
 
 import streamlit as st
@@ -11,6 +10,7 @@ from kgexplain.ui.components import graph, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, frame
 from kgexplain.viz import network, paths, report, waterfall
+from kgexplain.viz.figure import file_stem
 
 PATHS = 8
 _SPLITS = {
@@ -61,11 +61,11 @@ def explanation_panel(run: Run, explanation: Explanation, suffix: str = "") -> N
 
 def _download(run: Run, explanation: Explanation, view: str, split: str, suffix: str) -> None:
     verdict = run.last_audit().findings["intents"]["verdict"]
-    stem = re.sub(r"\W+", "-", f"{explanation.item_name} for {explanation.user or 'a visitor'}").strip("-")
+    stem = file_stem(f"{explanation.item_name} for {explanation.user or 'a visitor'}")
     st.download_button(
         "Download",
         lambda: report.explanation_html(explanation, verdict, view, split),
-        file_name=f"{stem[:80]}.html",
+        file_name=f"{stem}.html",
         mime="text/html",
         key=f"download{suffix}",
         on_click="ignore",

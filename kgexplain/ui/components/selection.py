@@ -22,7 +22,7 @@ from kgexplain.data import store
 from kgexplain.data.vocab import Vocab
 from kgexplain.errors import NotFoundError, UnsupportedError
 from kgexplain.models import MODELS
-from kgexplain.runs.store import RunInfo, run_info
+from kgexplain.runs.store import RunInfo
 from kgexplain.ui.components import controls, example, pickers
 from kgexplain.ui.runtime import cache, url
 
@@ -74,7 +74,7 @@ def choose_run(dataset: str) -> Run:
     if name is None:
         raise UnsupportedError(f"No model has been trained on {dataset!r} yet. Train one on the Train page.")
     if name not in labels:
-        _refuse("run", lambda: run_info(name))
+        _refuse("run", lambda: cache.run(name))
     return cache.run(name)
 
 
@@ -94,11 +94,8 @@ def runs_of(dataset: str) -> list[RunInfo]:
     """The dataset's runs: those on its current version first, then in the order of `MODELS`, newest first."""
     order = {model: place for place, model in enumerate(MODELS)}
     runs = [info for info in cache.runs() if info.dataset == dataset]
-    current = {info.fingerprint for info in runs}
-    if len(current) > 1:
-        current = {info.fingerprint for info in cache.datasets() if info.name == dataset}
     runs.sort(key=lambda info: info.created, reverse=True)
-    return sorted(runs, key=lambda info: (info.fingerprint not in current, order.get(info.model, len(order))))
+    return sorted(runs, key=lambda info: (is_outdated(info), order.get(info.model, len(order))))
 
 
 def default_run() -> RunInfo | None:
@@ -106,8 +103,14 @@ def default_run() -> RunInfo | None:
     return next(iter(runs_of(url.get("dataset") or "") or runs_of(default_dataset() or "")), None)
 
 
+def is_outdated(info: RunInfo) -> bool:
+    """Whether the run's dataset has a later version than the one that it was trained on."""
+    return any(one.name == info.dataset and one.fingerprint != info.fingerprint for one in cache.datasets())
+
+
 def run_label(info: RunInfo) -> str:
-    return info.name if info.name.endswith(info.model) else f"{info.name} ({info.model})"
+    notes = [info.model] * (not info.name.endswith(info.model)) + ["earlier data"] * is_outdated(info)
+    return f"{info.name} ({', '.join(notes)})" if notes else info.name
 
 
 def default_dataset() -> str | None:

@@ -7,6 +7,8 @@ the options of `st.selectbox` and `st.multiselect` are plain already. For Plotly
 
 import re
 
+from kgexplain.viz.figure import isolated
+
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Bare addresses, :emoji: codes and arrows are replaced after escapes are read, so a word joiner breaks them.
 _REPLACED_LATER = re.compile(r"(?<=:)(?=\S)|(?<=\S)(?=@)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", re.IGNORECASE)
@@ -14,7 +16,7 @@ _REPLACED_LATER = re.compile(r"(?<=:)(?=\S)|(?<=\S)(?=@)|(?<=www)(?=\.)|(?<=[-<>
 
 def md(text: object) -> str:
     """Markdown that shows exactly `text`, on one line."""
-    joined = _REPLACED_LATER.sub("\u2060", " ".join(str(text).split()))
+    joined = _REPLACED_LATER.sub("\u2060", isolated(" ".join(str(text).split())))
     return _PUNCTUATION.sub(r"\\\g<0>", joined)
 
 

@@ -9,7 +9,7 @@ from kgexplain import workspace
 from kgexplain.data import store
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.store import DatasetInfo
-from kgexplain.errors import NotFoundError
+from kgexplain.errors import KgexplainError, NotFoundError
 from kgexplain.runs import store as run_store
 from kgexplain.runs.store import RunInfo
 
@@ -28,7 +28,7 @@ _IDENTITY: dict[str | type[Any], Callable[[Any], Any]] = {
         run.info.digest,
         run.info.fingerprint,
     ),
-    RunInfo: lambda info: (info.name, info.digest, info.fingerprint),
+    RunInfo: lambda info: (info.name, info.digest, info.fingerprint, info.created),
     Dataset: lambda data: (data.name, data.fingerprint, data.rows_digest),
     DatasetInfo: lambda info: (info.name, info.fingerprint),
 }
@@ -77,6 +77,8 @@ def dataset(name: str, fingerprint: str | None = None) -> Dataset:
 
 def run(name: str) -> "Run":
     """A saved run, loaded again only if it was replaced."""
+    if why := broken_runs().get(name):
+        raise KgexplainError(why)
     return _run(run_store.run_info(name))
 
 
@@ -89,11 +91,7 @@ def _dataset(name: str, fingerprint: str) -> Dataset:
 def _run(info: RunInfo) -> "Run":
     from kgexplain.api.run import Run
 
-    try:
-        data = _dataset(info.dataset, info.fingerprint)
-    except NotFoundError:
-        data = None  # `Run.load` reports it, under the run's name
-    return Run.load(info.name, data)
+    return Run.load(info.name, _dataset(info.dataset, info.fingerprint))
 
 
 @derived(entries=2)
@@ -103,11 +101,29 @@ def _survey(files: str) -> tuple[list[DatasetInfo], dict[str, str]]:
 
 @derived(entries=2)
 def _runs(files: str) -> tuple[list[RunInfo], dict[str, str]]:
-    return run_store.survey()
+    """A run whose version of its dataset is gone counts as broken, whatever has that name now."""
+    readable, broken = run_store.survey()
+    gone = {version for version in {(one.dataset, one.fingerprint) for one in readable} if _is_gone(*version)}
+    for info in readable:
+        if (info.dataset, info.fingerprint) in gone:
+            broken[info.name] = run_store.unreadable(
+                info.name, f"its dataset {info.dataset!r} is gone"
+            ).message
+    return [info for info in readable if info.name not in broken], broken
+
+
+def _is_gone(name: str, fingerprint: str) -> bool:
+    if (name, fingerprint) in [(info.name, info.fingerprint) for info in datasets()]:
+        return False
+    try:
+        store.dataset_info(name, fingerprint)
+    except KgexplainError as error:
+        return isinstance(error, NotFoundError)
+    return False
 
 
 def _run_stamps() -> str:
-    return _stamps("checkpoints", f"[!.]*/{run_store.DESCRIPTION}", "[!.]*")
+    return _stamps("checkpoints", f"[!.]*/{run_store.DESCRIPTION}", "[!.]*") + _stamps("datasets", "[!.]*")
 
 
 def _stamps(folder: str, *patterns: str) -> str:

@@ -16,6 +16,7 @@ Value = str | Sequence[str] | None  # None removes a key; an empty list keeps it
 State = dict[str, list[str]]
 
 KEYS = ("dataset", "run", "user", "likes", "item")
+PAGE = ".page"  # ends the key of a table's page, which only a change of tab, or of a table, keeps
 _EDITS = ("without", "adding", "beta")
 # A change to one of these keys removes those that only had a meaning under its old value.
 _DEPENDENTS = {
@@ -136,7 +137,10 @@ def _address() -> _Address:
 
 def _changed(state: State, values: Mapping[str, Value]) -> State:
     given = {key: _as_list(value) for key, value in values.items()}
-    outdated = {old for key in given if given[key] != state.get(key) for old in _dependents(key)}
+    changed = [key for key in given if given[key] != state.get(key)]
+    outdated = {old for key in changed for old in _dependents(key)}
+    if any(key != "tab" and "." not in key for key in changed):
+        outdated |= {key for key in state if key.endswith(PAGE)}
     merged = {key: None if key in outdated else value for key, value in state.items()} | given
     return {key: value for key, value in merged.items() if value is not None}
 
