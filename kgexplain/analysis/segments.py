@@ -80,16 +80,20 @@ def segments(run: TrainedRun) -> Segments:
     if intents := run.model.intents:
         weights, names = intents.beta(Histories.stored(data)).astype(float), intents.names
         beta = pd.DataFrame(weights, data.users.ids, names)
-        users["intent"] = leading = _leading_intent(weights, names)
+        users["intent"] = leading = leading_intent(beta)
         by_intent = _summary(data, leading, ndcg, weights.max(1))
     finding = last_audit(run).findings["intents"]
     return Segments(users, by_activity, by_intent, beta, finding["verdict"], bool(finding["holds"]))
 
 
-def _leading_intent(beta: np.ndarray, names: list[str]) -> pd.Categorical:
-    ordered = np.sort(beta, axis=1)
+def leading_intent(beta: pd.DataFrame) -> pd.Categorical:
+    """Each user's intent with the largest β, if that is clearly above the next. Every page counts by this."""
+    weights, names = beta.to_numpy(), list(beta.columns)
+    ordered = np.sort(weights, axis=1)
     leads = ordered[:, -1] >= _LEAD * ordered[:, -2] if len(names) > 1 else True
-    return pd.Categorical.from_codes(np.where(leads, beta.argmax(1), len(names)), [*names, NO_LEADING_INTENT])
+    return pd.Categorical.from_codes(
+        np.where(leads, weights.argmax(1), len(names)), [*names, NO_LEADING_INTENT]
+    )
 
 
 def _summary(data: Dataset, groups: pd.Categorical, ndcg: np.ndarray, typicality: np.ndarray) -> pd.DataFrame:

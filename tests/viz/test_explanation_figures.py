@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from itertools import pairwise
 
 import pandas as pd
@@ -6,7 +7,7 @@ import pytest
 
 from kgexplain.explain.result import Explanation, Node, Part, Path, Step
 from kgexplain.viz import layers, moves, network, palette, paths, report, waterfall
-from kgexplain.viz.figure import label, signed
+from kgexplain.viz.figure import isolated, label, signed
 
 ITEM, A, B = Node("i", "Item", "recommended"), Node("a", "A", "history"), Node("b", "B", "history")
 WHO = Node("a", "Someone", "entity")  # an entity may have an item's id
@@ -16,7 +17,7 @@ def path(value, *nodes, relation="by", kind="graph"):
     steps = tuple(Step("h", relation, "t", relation, n == 0) for n in range(len(nodes)))
     if kind == "evidence":
         return Path(kind, (*nodes, ITEM), steps, 0.0, value)
-    return Path(kind, (*nodes, ITEM), () if kind == "together" else steps, value)
+    return Path(kind, (*nodes, ITEM), steps if kind == "graph" else (), value)
 
 
 def explanation(found, totals, by_history=()):
@@ -30,12 +31,45 @@ def explanation(found, totals, by_history=()):
 
 def test_every_edge_goes_one_column_right_and_no_slots_overlap():
     long = path(0.1, B, Node("x", "X", "entity"), Node("y", "Y", "item"), WHO)
-    laid = layers.lay_out([path(0.5, A, WHO), long, path(0.2, A, kind="together"), path(0.1, A)])
-    assert [slot.node for slot in laid.columns[-1]] == [ITEM]
-    assert sum(slot.node == WHO for column in laid.columns for slot in column) == 1
+    laid = layers.lay_out("u", [path(0.5, A, WHO), long, path(0.2, A, kind="together"), path(0.1, A)])
+    assert [slot.box for slot in laid.columns[-1]] == [("i", "Item", "recommended")]
+    assert sum(slot.box == ("a", "Someone", "entity") for column in laid.columns for slot in column) == 1
     assert all(right.column == left.column + 1 for link in laid.links for left, right in pairwise(link.route))
     for column in laid.columns:
         assert all(low.y - high.y >= (low.height + high.height) / 2 - 1e-9 for high, low in pairwise(column))
+
+
+def test_every_edge_has_a_label_and_leaves_its_box_on_a_line_of_its_own():
+    others = [Node(name, name, "entity") for name in "xyz"]
+    drawing = network.path_network("u", [path(0.1, start, via) for start in (A, B) for via in others])
+    tops = {node["id"]: node["y"] for node in drawing["nodes"] if node["column"] == 0}
+    edges = [edge for edge in drawing["edges"] if edge["from"] in tops]
+    assert [edge["label"] for edge in edges] == ["by\xa0→"] * 6
+    heights = sorted(tops[edge["from"]] + edge["port"] for edge in edges)
+    assert min(low - high for high, low in pairwise(heights)) >= layers.PORT_HEIGHT
+
+
+def test_an_intent_stands_between_the_user_and_the_history():
+    found = [replace(path(0.3, A, WHO), intent="2 · by"), path(0.2, B, kind="followed")]
+    drawing = network.path_network("u", found)
+    nodes = {node.get("title"): node for node in drawing["nodes"]}
+    joined = {(edge["from"], edge["to"]) for edge in drawing["edges"]}
+    assert {("user", nodes["2 · by"]["id"]), (nodes["2 · by"]["id"], nodes["A"]["id"])} <= joined
+    assert (nodes["2 · by"]["id"], nodes["B"]["id"]) not in joined
+    assert nodes["2 · by"]["color"] == palette.intent_colour("2 · by")
+    assert "often followed by" in [edge.get("label") for edge in drawing["edges"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("אב גד ─של→ הו +0.3", "<אב גד> ─<של>→ <הו> +0.3"),
+        ("אב (1995)", "<אב (1995)>"),
+        ("Because of אב, גד and \u202eX", "Because of <אב>, <גד> and X"),
+    ],
+)
+def test_right_to_left_names_are_isolated_from_arrows_and_figures(text, expected):
+    assert isolated(text) == expected.replace("<", "\u2067").replace(">", "\u2069")
 
 
 def test_an_edge_is_as_wide_as_the_paths_that_share_it():
@@ -43,7 +77,7 @@ def test_an_edge_is_as_wide_as_the_paths_that_share_it():
     drawing = network.path_network("u", found)
     edges = sorted((edge for edge in drawing["edges"] if "title" in edge), key=lambda edge: -edge["width"])
     assert [edge["title"] for edge in edges] == ["by, with: +0.500", "by: +0.300", "by, with: +0.200"]
-    assert edges[0]["label"] == "← by\n← with"
+    assert edges[0]["label"] == "←\xa0by, ←\xa0with"
     assert drawing["options"]["physics"] is False
 
 
