@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, commands, dashboard, gpu, inputs, peer, scale
+from benchmarks import accuracy, commands, dashboard, gpu, inputs, peer, scale, tasks
 from benchmarks.harness import Row
 
 SECTIONS = {
     "accuracy": accuracy.ranking,
+    "tasks": tasks.rows,
     "explanations": accuracy.explanations,
     "motives": accuracy.motives,
     "peer": peer.rows,
@@ -35,14 +36,21 @@ def main(
     dbbook: Folder = None,
     lastfm: Folder = None,
     ml1m: Folder = None,
+    grocery: Folder = None,
     workspace: Annotated[
         Path | None, typer.Option(help="Keep datasets and runs here for the next time.")
     ] = None,
 ) -> None:
-    """Datasets without a folder are downloaded; ml1m is then replaced by generated data of its size."""
+    """Datasets without a folder are downloaded, except grocery and ml1m, which have no public address."""
     if unknown := set(sections or []) - set(SECTIONS):
         raise typer.BadParameter(f"There is no section {unknown.pop()!r}.")
-    given = {"movielens-100k": movielens, "dbbook": dbbook, "lastfm": lastfm, "ml1m": ml1m}
+    given = {
+        "movielens-100k": movielens,
+        "dbbook": dbbook,
+        "lastfm": lastfm,
+        "ml1m": ml1m,
+        "grocery": grocery,
+    }
     inputs.folders.update({name: folder for name, folder in given.items() if folder})
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["KGEXPLAIN_HOME"] = str(workspace or scratch)

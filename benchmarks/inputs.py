@@ -1,4 +1,8 @@
-"""The datasets and runs that the benchmarks use. Each is made once, in the benchmark's workspace."""
+"""The datasets and runs that the benchmarks use. Each is made once, in the benchmark's workspace.
+
+As in RecBole and the papers, every rating counts as a positive, so the rating column is left out, and a
+dataset without a split of its own gets a random one.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -51,7 +55,8 @@ def _make(name: str, folder: Path | None) -> None:
     if name in GENERATED:
         tables = skewed_tables(*GENERATED[name])
         import_dataset(name, interactions=tables["interactions"], triples=tables["triples"])
-    elif folder is not None:
-        import_dataset(name, folder)
-    else:
-        fetch(name)
+        return
+    options: dict[str, Any] = {"columns": {"rating": ""}}
+    report = fetch(name, **options) if folder is None else import_dataset(name, folder, **options)
+    if report.split_method not in ("given", "random"):
+        import_dataset(name, append=True, split="random")

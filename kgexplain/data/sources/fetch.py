@@ -103,8 +103,13 @@ def source(name: str) -> PublicDataset:
     return SOURCES[name]
 
 
-def fetch(name: str, from_folder: Path | str | None = None, progress: Progress | None = None) -> ImportReport:
-    """Download a public dataset, or take its files from `from_folder`, and import it under its name."""
+def fetch(
+    name: str, from_folder: Path | str | None = None, progress: Progress | None = None, **options: Any
+) -> ImportReport:
+    """Download a public dataset, or take its files from `from_folder`, and import it under its name.
+
+    `options` are those of `import_dataset`.
+    """
     dataset, report = source(name), progress or (lambda *_: None)
     downloads = workspace.folder("downloads") / name
     for number, (address, checksum) in enumerate(dataset.files.items()):
@@ -127,6 +132,7 @@ def fetch(name: str, from_folder: Path | str | None = None, progress: Progress |
     return import_dataset(
         name,
         **dataset.tables(downloads),
+        **options,
         notes={"about": dataset.about, "credit": dataset.credit, "terms": dataset.terms},
         progress=lambda done, message: report(0.7 + 0.3 * done, message),
     )

@@ -1,0 +1,101 @@
+"""Nine tasks through the public library with default import and training, beside a baseline and ALS."""
+
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from benchmarks import inputs
+from benchmarks.harness import Row, isolated
+
+if TYPE_CHECKING:
+    from benchmarks.task_data import Task
+
+
+class _Plan(NamedTuple):
+    dataset: str
+    hold_out: str  # a function of `task_data`
+    floor: str  # times the baseline
+    aim: str
+
+
+class _Result(NamedTuple):
+    k: int
+    ndcg: float
+    seconds: float
+    baseline: str
+    baseline_ndcg: float
+    als_ndcg: float
+    als_seconds: float
+
+
+TASKS = {
+    "films": _Plan("movielens-100k", "random_pairs", "1.02", "1.08"),
+    "books": _Plan("dbbook", "random_pairs", "1.10", "1.15"),
+    "products": _Plan("grocery", "random_pairs", "1.05", "1.12"),
+    "next-film": _Plan("movielens-100k", "last_event", "1.4", ""),
+    "next-film-1m": _Plan("ml1m", "last_event", "2.9", "NDCG@10 0.19"),
+    "next-weeks": _Plan("grocery", "last_weeks", "1.02", "1.10"),
+    "new-films": _Plan("movielens-100k", "new_items", "3.0", "4.5"),
+    "new-books": _Plan("dbbook", "new_items", "1.08", "1.2"),
+    "new-products": _Plan("grocery", "new_items", "1.3", "1.5"),
+}
+_NO_PUBLIC_COPY = ("ml1m", "grocery")
+
+
+def rows() -> Iterator[Row]:
+    for name, plan in TASKS.items():
+        if plan.dataset in _NO_PUBLIC_COPY and plan.dataset not in inputs.folders:
+            yield Row(f"`{name}`", f"not run: it needs `--{plan.dataset} FOLDER`")
+            continue
+        found: _Result = isolated(_measure, name, inputs.dataset(plan.dataset))[0]
+        ratio = f"{found.ndcg / found.baseline_ndcg:.2f} times {found.baseline}'s {found.baseline_ndcg:.3f}"
+        als = f"; ALS {found.als_ndcg:.3f}" * (plan.hold_out != "new_items")
+        yield Row(f"`{name}`: NDCG@{found.k}", f"{found.ndcg:.3f}, {ratio}{als}", plan.floor, plan.aim)
+        pace = f"{found.seconds / found.als_seconds:.1f} times ALS's {found.als_seconds:.2f} s"
+        yield Row(f"`{name}`: training", f"{found.seconds:.1f} s, {pace}")
+
+
+def _measure(name: str, dataset: str) -> _Result:
+    import numpy as np
+
+    import kgexplain
+    from benchmarks import task_data
+
+    data = kgexplain.load_dataset(dataset)
+    task: Task = getattr(task_data, TASKS[name].hold_out)(data, np.random.default_rng(0))
+    kgexplain.import_dataset(f"task-{name}", **task.tables())
+    given = kgexplain.load_dataset(f"task-{name}")
+    kgexplain.train(given.select(given.user < 100))  # loads the compiled kernels, as ALS's are
+    started = time.perf_counter()
+    run = kgexplain.train(given)
+    seconds = time.perf_counter() - started
+    if task.candidates is not None:
+        run = run.with_rules(only=list(data.items.ids[task.candidates]))
+    table, lists = run.recommend_all(task.k), np.full((len(data.users), task.k), -1)
+    lists[data.users.indexes(table["user"]), table["rank"] - 1] = data.items.indexes(table["item"])
+    baseline = {task_data.ease: "EASE", task_data.most_bought: "most bought", task_data.tf_idf: "TF-IDF"}
+    plain = task.baseline
+    return _Result(
+        task.k, task.ndcg(lists), seconds, baseline[plain], task.ndcg_of_scores(plain(task)), *_als(task)
+    )
+
+
+def _als(task: "Task") -> tuple[float, float]:
+    """NDCG and seconds of implicit's ALS with 64 factors and 15 passes."""
+    import numpy as np
+    from implicit.cpu.als import AlternatingLeastSquares
+    from scipy.sparse import csr_matrix
+    from threadpoolctl import threadpool_limits
+
+    from benchmarks.task_data import most_bought
+
+    pairs = csr_matrix(task.data.matrix(task.given))
+    with threadpool_limits(1, "blas"):  # as implicit asks: it runs threads of its own
+        model = AlternatingLeastSquares(factors=64, iterations=15, random_state=0)
+        started = time.perf_counter()
+        model.fit(pairs, show_progress=False)
+        seconds = time.perf_counter() - started
+    scores = model.user_factors @ model.item_factors.T
+    if task.baseline is not most_bought:
+        scores[pairs.nonzero()] = -np.inf
+    return task.ndcg_of_scores(scores), seconds
