@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgexplain.cli.options import Ray, Replace, RunName, TopK
+from kgexplain.cli.options import Among, Ray, Replace, RunName, TopK
 from kgexplain.cli.output import Json, emit, notice, progress_bar
 from kgexplain.cli.views import Backtest, Opener, on_view, open_run
 from kgexplain.errors import KgexplainError
@@ -29,6 +29,7 @@ def recommend(
     run: Opener,
     user: User = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every user.")] = False,
+    among: Among = None,
     k: TopK = 10,
     without: Without = None,
     add: Add = None,
@@ -40,24 +41,27 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """List the top k items for one user, a new visitor or everyone."""
+    from kgexplain.analysis.attributes import users_among
     from kgexplain.analysis.table_files import check_target, write_table
     from kgexplain.jobs.executor import Executor
 
-    edited = bool(without or add or beta)
+    edited, everyone = bool(without or add or beta), everyone or bool(among)
     if everyone and (user is not None or edited):
-        raise KgexplainError("--all cannot be combined with --user, --without, --add or --beta.")
+        raise KgexplainError("--all and --among cannot be combined with --user, --without, --add or --beta.")
     if reasons and edited:
         raise KgexplainError("--reasons describes stored users. For an edited history, use `explain`.")
     edits = {} if everyone else _edits(user, without, add, beta, "--user U or --all")
     if out is not None:
         check_target(out, replace=replace)
     loaded = run()
+    users = list(loaded.data.users.ids[users_among(loaded.data, among)]) if among else None
     if reasons:
         with progress_bar() as progress:
-            users, executor = None if everyone else [user], None if ray is None else Executor(ray=ray)
-            table = loaded.recommendations_with_reasons(k, users, progress, executor)
+            executor = None if ray is None else Executor(ray=ray)
+            table = loaded.recommendations_with_reasons(k, users if everyone else [user], progress, executor)
     else:
         table = loaded.recommend_all(k) if everyone else loaded.recommend(user, k, **edits)
+        table = table if users is None else table[table["user"].isin(users)]
     if out is not None:
         write_table(table, out, replace=replace)
         notice(f"Wrote {len(table):,} rows to {out}.")

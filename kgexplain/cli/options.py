@@ -12,6 +12,10 @@ Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A model setting; may be repeated.")
 ]
 Replace = Annotated[bool, typer.Option("--replace", help="Replace a file that kgexplain did not write.")]
+Among = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ATTRIBUTE=VALUE", help="Only the users with this attribute; may be repeated."),
+]
 Workers = Annotated[int | None, typer.Option(min=1, help="Local processes; by default, one per core.")]
 Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster instead.")]
 
