@@ -39,6 +39,7 @@ TASKS = {
     "new-books": _Plan("dbbook", "new_items", "1.08", "1.2"),
     "new-products": _Plan("grocery", "new_items", "1.3", "1.5"),
 }
+_BASELINES = {"ease": "EASE", "most_bought": "most bought", "tf_idf": "TF-IDF"}
 _NO_PUBLIC_COPY = ("ml1m", "grocery")
 
 
@@ -73,11 +74,8 @@ def _measure(name: str, dataset: str) -> _Result:
         run = run.with_rules(only=list(data.items.ids[task.candidates]))
     table, lists = run.recommend_all(task.k), np.full((len(data.users), task.k), -1)
     lists[data.users.indexes(table["user"]), table["rank"] - 1] = data.items.indexes(table["item"])
-    baseline = {task_data.ease: "EASE", task_data.most_bought: "most bought", task_data.tf_idf: "TF-IDF"}
-    plain = task.baseline
-    return _Result(
-        task.k, task.ndcg(lists), seconds, baseline[plain], task.ndcg_of_scores(plain(task)), *_als(task)
-    )
+    plain = _BASELINES[task.baseline.__name__], task.ndcg_of_scores(task.baseline(task))
+    return _Result(task.k, task.ndcg(lists), seconds, *plain, *_als(task))
 
 
 def _als(task: "Task") -> tuple[float, float]:
