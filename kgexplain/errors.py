@@ -9,15 +9,21 @@ class Hint(NamedTuple):
 
     purpose: str  # completes "To …", as in "overwrite it"
     option: str
-    choices: tuple[object, ...] = ()
+    choices: tuple[object, ...] = ()  # a dict stands for a flag that is repeated with KEY=VALUE
 
     def as_keyword(self) -> str:
         values = " or ".join(f"{self.option}={choice!r}" for choice in self.choices)
         return f"To {self.purpose}, pass {values or self.option + '='}."
 
     def as_flag(self) -> str:
-        flag = f"--{self.option.replace('_', '-')}"
-        values = " or ".join(flag if choice is True else f"{flag} {choice}" for choice in self.choices)
+        flag = "--column" if self.option == "columns" else f"--{self.option.replace('_', '-')}"
+
+        def spelled(choice: object) -> str:
+            if isinstance(choice, dict):
+                return " ".join(f"{flag} {key}={value}" for key, value in choice.items())
+            return flag if choice is True else f"{flag} {choice}"
+
+        values = " or ".join(map(spelled, self.choices))
         return f"To {self.purpose}, pass {values or flag}."
 
 

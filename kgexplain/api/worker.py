@@ -10,7 +10,7 @@ from filelock import FileLock
 
 import kgexplain
 from kgexplain.data import store
-from kgexplain.errors import Hint, KgexplainError
+from kgexplain.errors import KgexplainError
 from kgexplain.jobs import queue
 from kgexplain.jobs.queue import Job
 from kgexplain.runs import store as run_store
@@ -73,7 +73,6 @@ def _study(job: Job) -> _Done:
 
 
 def _import(job: Job) -> _Done:
-    from kgexplain.data.importing.options import AmbiguousError
     from kgexplain.data.importing.reading.sources import TableIn
 
     def source(described: dict[str, Any]) -> Any:
@@ -83,10 +82,7 @@ def _import(job: Job) -> _Done:
         return path if described["table"] is None else TableIn(path, described["table"])
 
     keywords = json.loads(job.arguments["keywords"], object_hook=source)
-    try:
-        kgexplain.import_dataset(job.name, progress=job.report, **keywords)
-    except AmbiguousError as error:
-        raise KgexplainError(error.message, Hint("settle it", error.option, error.choices)) from error
+    kgexplain.import_dataset(job.name, progress=job.report, **keywords)
     return _Done("Imported.", store.dataset_info(job.name).path)
 
 

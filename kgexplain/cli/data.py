@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from kgexplain.cli.output import Json, emit, notice, progress_bar
-from kgexplain.errors import KgexplainError
+from kgexplain.errors import Hint, KgexplainError
 
 if TYPE_CHECKING:
     from kgexplain.data.report import ImportReport
@@ -20,14 +20,16 @@ def _table(help_: str) -> typer.models.OptionInfo:
 def import_(
     name: Annotated[str, Argument(help="What to call the dataset.")],
     folder: Annotated[
-        Path | None, Argument(help="A folder in the tables, RecBole, KGAT or MKR layout.")
+        Path | None, Argument(help="A folder, zip archive, workbook or database that holds the tables.")
     ] = None,
-    interactions: Annotated[str | None, _table("Who used what. FILE#NAME picks a sheet or table.")] = None,
-    items: Annotated[str | None, _table("Item names; further columns become facts.")] = None,
-    triples: Annotated[str | None, _table("Facts as head, relation, tail.")] = None,
-    entities: Annotated[str | None, _table("Entity names.")] = None,
-    links: Annotated[str | None, _table("Which entity each item is.")] = None,
-    users: Annotated[str | None, _table("Attributes of users, for segments and filters.")] = None,
+    interactions: Annotated[
+        list[str] | None, _table("Who used what. FILE#NAME picks a sheet or table.")
+    ] = None,
+    items: Annotated[list[str] | None, _table("Item names; further columns become facts.")] = None,
+    triples: Annotated[list[str] | None, _table("Facts as head, relation, tail.")] = None,
+    entities: Annotated[list[str] | None, _table("Entity names.")] = None,
+    links: Annotated[list[str] | None, _table("Which entity each item is.")] = None,
+    users: Annotated[list[str] | None, _table("Attributes of users, for segments and filters.")] = None,
     append: Annotated[
         bool, Option("--append", help="Add the tables to the dataset; rows that overlap count once.")
     ] = False,
@@ -69,7 +71,7 @@ def import_(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Import a folder, or single tables, as a dataset."""
+    """Import a folder, or single tables, as a dataset. Repeat a table's flag to combine several files."""
     from kgexplain.data.importing.pipeline import import_dataset
 
     with progress_bar() as progress:
@@ -103,17 +105,34 @@ def import_(
     _show(report, as_json)
 
 
-def info(name: Annotated[str, Argument(help="A dataset.")], as_json: Json = False) -> None:
+def info(
+    name: Annotated[str, Argument(help="A dataset.")],
+    bad_rows: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write every line that was set aside or not fully read to this table."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Show a dataset's counts, file and import report."""
     from kgexplain.data.store import dataset_info
 
     found = dataset_info(name)
+    if bad_rows:
+        from kgexplain.analysis.table_files import write_table
+        from kgexplain.data import stats
+
+        rows = stats.bad_rows(found)
+        notice(f"Wrote {len(rows):,} lines to {write_table(rows, bad_rows, 'bad_rows')}.")
     notes: dict[str, object] = {
         key: found.notes[key] for key in ("about", "credit", "terms") if key in found.notes
     }
     details = {"path": str(found.path), "created": found.created, **notes}
     text = "\n".join(
-        [str(found.report), "", *(f"{key.capitalize()}: {value}" for key, value in details.items())]
+        [
+            found.report.worded(Hint.as_flag),
+            "",
+            *(f"{key.capitalize()}: {value}" for key, value in details.items()),
+        ]
     )
     emit(_summary(found.report) | details, as_json, text)
 
@@ -168,8 +187,10 @@ def _summary(report: "ImportReport") -> dict[str, object]:
 
 def _show(report: "ImportReport", as_json: bool) -> None:
     if as_json:  # what the text would have made plain must not pass unseen
-        for warning in report.warnings:
-            notice(f"Warning: {warning}")
+        for caution in report.cautions():
+            notice(f"Warning: {caution.worded(Hint.as_flag)}")
         for rows in report.set_aside:
             notice(f"Set aside: {rows}")
-    emit(_summary(report), as_json, str(report))
+    emit(_summary(report), as_json, report.worded(Hint.as_flag))
+    if report.unread_cells or any(rows.count > len(rows.lines) for rows in report.set_aside):
+        notice(f"For every such line: kgexplain info {report.name} --bad-rows FILE.csv")

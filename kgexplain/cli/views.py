@@ -37,10 +37,13 @@ def open_run(
     save_rules: Annotated[str | None, Option(metavar="NAME", help="Keep these rules with the run.")] = None,
 ) -> "Run":
     from kgexplain.api.run import Run
-    from kgexplain.data.importing.item_list import item_ids
+    from kgexplain.data.importing.plain import read_table
     from kgexplain.runs.rules import Rules
 
-    kept, barred = (None if file is None else item_ids(file) for file in (only, exclude))
+    kept, barred = (
+        None if file is None else read_table(file, ["item"])["item"].dropna().tolist()
+        for file in (only, exclude)
+    )
     given = Rules(kept, barred, where, new_items, mute)
     if given and rules is not None:
         raise KgexplainError("Give either --rules NAME or rules of your own.")

@@ -5,6 +5,7 @@ from kgexplain.errors import KgexplainError
 FILE_BYTES = 4 * 10**9  # also after unpacking
 WORKBOOK_BYTES = 10**9  # unpacked; a workbook is read in memory
 WORKBOOK_CELLS = 30_000_000  # in the rectangle from A1 to a sheet's last cell
+JSON_BYTES = 200 * 10**6  # of one array, which is read in memory; JSON Lines is streamed
 ARCHIVE_FILES = 1_000
 PACKING_RATIO = 200  # tables pack 3 to 30 times
 PACKING_RATIO_FROM = 50 * 10**6  # unpacked bytes

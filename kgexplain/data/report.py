@@ -1,7 +1,10 @@
 """What an import did with every row. Plain data, stored inside the dataset."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
+
+from kgexplain.errors import Hint, KgexplainError
 
 EXAMPLES = 10  # lines, ids and pairs quoted per finding; the dataset's own tables hold them all
 
@@ -101,7 +104,17 @@ class ImportReport:
     overlap_count: int = 0
     overlaps: list[dict[str, str]] = field(default_factory=list)  # user, item, kept_in, also_in
     samples: list[Sample] = field(default_factory=list)
+    unread_cells: int = 0  # ratings and times that could not be read, in rows that stay
     warnings: list[str] = field(default_factory=list)
+    hints: dict[str, list[Hint]] = field(default_factory=dict)  # by warning
+
+    def warn(self, text: str, *hints: Hint) -> None:
+        self.warnings += [] if text in self.warnings else [text]
+        self.hints |= {text: list(hints)} if hints else {}
+
+    def cautions(self) -> list[KgexplainError]:
+        """The warnings with their hints, for a front end to word as it words errors."""
+        return [KgexplainError(text, *self.hints.get(text, ())) for text in self.warnings]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -119,9 +132,16 @@ class ImportReport:
         lists: dict[str, Any] = {
             key: [kind(**row) for row in stored.get(key, [])] for key, kind in records.items()
         }
+        lists["hints"] = {
+            text: [Hint(purpose, option, tuple(choices)) for purpose, option, choices in hints]
+            for text, hints in stored.get("hints", {}).items()
+        }
         return cls(**stored | lists)
 
     def __str__(self) -> str:
+        return self.worded(Hint.as_keyword)
+
+    def worded(self, say: Callable[[Hint], str]) -> str:
         sections = {
             "Read": [_describe_file(file) for file in self.files],
             "Not read": [_some(self.not_read[:EXAMPLES], len(self.not_read))] if self.not_read else [],
@@ -148,7 +168,7 @@ class ImportReport:
             "Do these facts belong to these items?": [
                 f"{sample.name} [{sample.item}]: {'; '.join(sample.facts)}" for sample in self.samples
             ],
-            "Warnings": self.warnings,
+            "Warnings": [caution.worded(say) for caution in self.cautions()],
         }
         lines = [f"{self.name}: {spell_counts(self.counts)}"]
         if self.events > self.counts.get("interactions", 0):

@@ -53,20 +53,25 @@ def graph_coverage(info: DatasetInfo) -> dict[str, float]:
 
 def search_entities(info: DatasetInfo, text: str, limit: int = 50) -> pd.DataFrame:
     """Columns `entity`, `name`, `facts`, `is_item`. Ignores case and accents; exact matches come first."""
-
-    def folded(cell: str) -> str:
-        return f"lower(strip_accents({cell}))"
-
-    wanted = folded(literal(text.strip()))
+    wanted = _folded(literal(text.strip()))
     return _frame(
         info,
         f"""WITH found AS MATERIALIZED (
-            FROM entities WHERE contains({folded("name")}, {wanted}) OR contains({folded("id")}, {wanted}))
+            FROM entities WHERE contains({_folded("name")}, {wanted}) OR contains({_folded("id")}, {wanted}))
         SELECT id AS entity, name, facts, idx IN (SELECT entity FROM link_idx) AS is_item
         FROM found JOIN (
             SELECT idx, count(*) AS facts FROM {_ENDS} SEMI JOIN found USING (idx) GROUP BY idx) USING (idx)
-        ORDER BY {wanted} IN ({folded("id")}, {folded("name")}) DESC, facts DESC, idx LIMIT {int(limit)}""",
+        ORDER BY {wanted} IN ({_folded("id")}, {_folded("name")}) DESC, facts DESC, idx LIMIT {int(limit)}""",
     )
+
+
+def search_items_without_facts(info: DatasetInfo, text: str, limit: int = 50) -> list[str]:
+    """The names of the items that `search_entities` cannot find, since they are not in the graph."""
+    wanted = _folded(literal(text.strip()))
+    found = f"""SELECT name FROM items ANTI JOIN link_idx ON item = idx
+        WHERE contains({_folded("name")}, {wanted}) OR contains({_folded("id")}, {wanted})
+        ORDER BY {wanted} IN ({_folded("id")}, {_folded("name")}) DESC, idx LIMIT {int(limit)}"""
+    return _frame(info, found)["name"].tolist()
 
 
 def neighbourhood(info: DatasetInfo, entity: str, limit: int = 50) -> pd.DataFrame:
@@ -94,9 +99,17 @@ def neighbourhood(info: DatasetInfo, entity: str, limit: int = 50) -> pd.DataFra
     )
 
 
-def rows_set_aside(info: DatasetInfo, limit: int = 100_000) -> pd.DataFrame:
-    """Columns `kind`, `file`, `line`, `reason`: the rows that the import left out."""
-    return _frame(info, f"SELECT kind, file, line, reason FROM set_aside LIMIT {int(limit)}")
+def bad_rows(info: DatasetInfo, limit: int | None = None) -> pd.DataFrame:
+    """Columns `kind`, `file`, `line`, `reason`, `value` and `kept`: each row that the import left out, then
+    each that it kept without a rating or time that it could not read."""
+    rows = "SELECT kind, file, line, reason, NULL::VARCHAR AS value, false AS kept FROM set_aside"
+    if info.report.unread_cells:
+        rows += " UNION ALL SELECT kind, file, line, reason, value, true FROM unread_cells"
+    return _frame(info, rows if limit is None else f"{rows} LIMIT {int(limit)}")
+
+
+def _folded(cell: str) -> str:
+    return f"lower(strip_accents({cell}))"
 
 
 def _frame(info: DatasetInfo, query: str) -> pd.DataFrame:

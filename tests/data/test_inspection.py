@@ -3,7 +3,8 @@
 import pytest
 
 from kgexplain.data import stats
-from kgexplain.data.importing.preview import preview
+from kgexplain.data.importing.loading import Input
+from kgexplain.data.importing.preview import guess_columns, preview
 from kgexplain.errors import NotFoundError
 
 
@@ -19,8 +20,9 @@ from kgexplain.errors import NotFoundError
     ],
 )
 def test_a_preview_guesses_the_kind_and_the_columns(write, text, kind, columns):
-    seen = preview(write("upload.txt", text))
-    assert (seen.kind, seen.columns, bool(seen.problem)) == (kind, columns, kind is None)
+    seen = preview(path := write("upload.txt", text))
+    (guess,) = guess_columns([Input(kind or "interactions", path)])
+    assert (seen.kind, {role: guess.names[n] for role, n in guess.roles.items()}) == (kind, columns)
     assert seen.rows.iloc[:, 0].tolist() == ["007"]
 
 
@@ -39,6 +41,6 @@ def test_statistics(imported):
     assert stats.search_entities(info, "'")["entity"].tolist() == ["O'Neill's"]
     assert stats.search_entities(info, "%").empty
     assert stats.neighbourhood(info, "René")["head"].tolist() == ["x", "y"]
-    assert stats.rows_set_aside(info)["line"].tolist() == [6]
+    assert stats.bad_rows(info)["line"].tolist() == [6]
     with pytest.raises(NotFoundError, match="no entity 'z'"):
         stats.neighbourhood(info, "z")

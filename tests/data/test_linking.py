@@ -71,6 +71,17 @@ def test_unlinked_data_can_be_imported_on_request(imported):
     assert shop.report.unlinked_count == 3
 
 
+def test_links_to_entities_of_other_names_are_pointed_out(imported):
+    tables = {
+        "interactions": FILMS,
+        "items": "item,name\n1,Salt Road (1999)\n2,Tin Orchard\n",
+        "triples": "head,relation,tail\nm1,by,d\nm2,by,d\n",
+        "entities": "entity,name\nm1,Salt Road\nm2,The Tin Orchard\n",
+    }
+    assert not imported(**tables, links="item,entity\n1,m1\n2,m2\n").report.warnings
+    assert "another edition" in imported(**tables, links="item,entity\n1,m2\n2,m1\n").report.warnings[0]
+
+
 def test_item_columns_become_facts_or_are_left_out_with_a_reason(imported):
     sheet = pd.DataFrame(
         {
@@ -117,7 +128,7 @@ def test_one_export_serves_as_both_tables_without_leaking_interactions(imported)
     export = (
         "customer,product,category,shop,rating\nann,a,Tea,North,5\nbob,a,Tea,South,5\nbob,b,Jam,North,1\n"
     )
-    assert "--items" in imported(interactions=export).report.warnings[0]
+    assert "pass items=" in str(imported(interactions=export).report)
     assert facts(imported(interactions=export, items=export), "a") == {"category": ["Tea"]}
 
 

@@ -111,8 +111,8 @@ def test_a_merged_cell_holds_for_all_its_rows(imported, tmp_path):
 
 
 def test_a_value_that_could_name_a_column_is_not_the_header(imported):
-    with pytest.raises(AmbiguousError, match="columns are ref, kind"):
-        imported(interactions=CLEAN, items="ref,kind\n007,Book\n1e5,Book\n")
+    shop = imported(interactions=CLEAN, items="ref,kind\n007,Book\n1e5,Book\n")
+    assert shop.report.files[1].columns == {"item": "ref"} and not shop.aside
 
 
 def test_typed_ids_are_spelled_as_a_person_would(imported):
@@ -151,9 +151,12 @@ def test_stray_quotes_in_tab_separated_titles_swallow_nothing(imported):
     assert shop.column("SELECT name FROM items") == [*names[:4], 'Say "hi"']
 
 
-def test_quotes_that_may_have_swallowed_rows_are_named(imported):
-    shop = imported(interactions='user,item,note\na,b,fine\na,c,"big\nd,e,the 12"\n')
-    assert "line 3: a quoted cell runs on" in shop.report.warnings[0]
+def test_rows_between_stray_quotes_are_read_and_counted(imported):
+    shop = imported(
+        interactions='user,item,note\na,b,fine\na,c,"big\nd,e,the 12"\nf,g,"Flat 1\nLane, Town, Land"\n'
+    )
+    assert shop.pairs == {("a", "b"), ("a", "c"), ("d", "e"), ("f", "g")}
+    assert "line 3: a stray quote" in shop.report.warnings[0] and "All 2 such" in shop.report.warnings[0]
 
 
 def test_headerless_triples_keep_their_first_row(imported):
@@ -208,7 +211,7 @@ def test_an_unreadable_rating_is_unknown_and_named(imported):
         ("user,item,rating\n" + "a,b,4,5\n" * 9, {}, "decimal comma"),
         ("user,item,date\na,b,31/01/2024\na,c,01/31/2024\n", {}, "line 3 has '01/31/2024'"),
         ("user,item,split\n" + "a,b,holdout\n" * 9, {}, "'holdout'"),
-        ('[{"user": 1, "item": 2}]\n', {}, "JSON array"),
+        ('[{"user": 1, "item": 2},\n', {}, "not valid JSON"),
         (SAVED["parquet"][:-20], {}, "damaged"),
         (SAVED["gzip"][:-20], {}, "damaged"),
         (SAVED["zip"][:-20], {}, "damaged"),

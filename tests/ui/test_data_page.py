@@ -63,6 +63,30 @@ def test_unusual_columns_are_chosen_and_an_ambiguous_date_is_asked_about(start_d
     assert not list(demo_copy.parent.glob("odd.csv"))
 
 
+def test_guesses_are_shown_choices_stay_and_no_file_or_row_is_lost(start_dashboard, demo_copy, tmp_path):
+    def month(users):
+        return "customer_id,product_id\n" + "".join(f"{u},{u % 5 + n}\n" for u in users for n in range(3))
+
+    sheet = "stock,product_id,name,brand\n" + "".join(
+        f"{8 - n},{n},Tea {n},{'ab'[n % 2] * (n < 8)}\n" for n in range(9)
+    )
+    view = uploader(start_dashboard())
+    months = [month(range(4)), month([*range(4, 8)]) + "NULL,1\n"]
+    upload(view, *(("sales.csv", text.encode()) for text in months), ("products.csv", sheet.encode()))
+    view.until("The rows of sales.csv, sales (2).csv are combined")
+    keys = view.page.get_by_role("combobox", name="Item id (what)")
+    assert [key.input_value() for key in keys.all()] == ["product_id"] * 3
+    view.choose("Name to show", "(none)")
+    upload(view, ("people.csv", b"customer_id,tier\n1,gold\n"))
+    view.until("people.csv")
+    submit(view, "is imported")
+    report = kgexplain.dataset_info("sales").report
+    assert report.counts["users"] == 8 and report.attributes == {"tier": 1}
+    assert report.files[2].columns == {"item": "product_id"}
+    bad = pd.read_csv(view.download("Download every line with a problem", tmp_path))
+    assert bad[["file", "line", "reason"]].to_numpy().tolist() == [["sales (2).csv", 14, "has no user"]]
+
+
 def test_a_zipped_layout_is_recognised_and_its_names_stay_text(start_dashboard, demo_copy):
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         archive.writestr("books/train.txt", "0 0 1\n1 1 2\n2 0 2\n")

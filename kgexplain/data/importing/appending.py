@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from kgexplain.data.importing.loading import column_choices
-from kgexplain.data.importing.reading.names import KINDS, candidates
+from kgexplain.data.importing.reading.names import KINDS, candidates, roles_of
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.report import FileRead
 from kgexplain.data.schema import KEPT_INPUT, RETURNED
-from kgexplain.data.sql import Connection, literal, scalar
+from kgexplain.data.sql import Connection, scalar
 from kgexplain.data.store import DatasetInfo, check_unchanged, open_file
 
 EARLIER = "the earlier version"
@@ -60,8 +60,11 @@ def carried_columns(earlier: DatasetInfo) -> dict[str, dict[str, Any]]:
         if earlier.format == 1 and file.table == "interactions":
             left_out = [role for role in ("rating", "timestamp") if candidates(file.table, role, file.unused)]
             hints[file.table] |= {role: "" for role in left_out if role not in file.columns}
-        hints[file.table] |= file.columns if file.file != EARLIER else {}
-    return {kind: columns | loose | strict.get(kind, {}) for kind, columns in hints.items()}
+        if file.file != EARLIER and file.table in hints:
+            hints[file.table] |= file.columns
+    for kind, columns in hints.items():
+        columns |= {role: loose[role] for role in roles_of(kind) if role in loose} | strict.get(kind, {})
+    return hints
 
 
 def carry_over(stage: Stage, earlier: DatasetInfo) -> None:
@@ -91,18 +94,6 @@ def carry_over(stage: Stage, earlier: DatasetInfo) -> None:
         _copy(stage, con, "item_cells", f"SELECT {', '.join(KEPT_INPUT['item_cells'])} FROM item_cells")
     if "split" in columns:
         _extend_given_split(stage)
-    _complete_sheets(stage)
-
-
-def keep_item_cells(stage: Stage) -> None:
-    """Remember the cells that became facts, so that an append can draw ranges over all the items again."""
-    used = {column.column for column in stage.report.item_columns if column.used}
-    for sheet in stage.sheets:
-        for cells in sheet.columns:
-            if cells.name in used:
-                stage.con.execute(f"""
-                    INSERT INTO item_cells SELECT DISTINCT {sheet.item}, {literal(cells.name)}, {cells.cell}
-                    FROM {cells.rows} WHERE {cells.cell} IS NOT NULL AND line > 0""")
 
 
 def drop_outdated_facts(stage: Stage) -> None:
@@ -129,7 +120,7 @@ def _carry_table(stage: Stage, con: Connection, kind: str, query: str, columns: 
 
 
 def _copy(stage: Stage, con: Connection, table: str, query: str) -> int:
-    stage.con.register("carried", con.execute(query).to_arrow_reader())
+    stage.con.register("carried", con.sql(query).to_arrow_reader())
     rows = scalar(stage.con, f"INSERT INTO {table} BY NAME FROM carried")
     stage.con.unregister("carried")
     return rows
@@ -150,14 +141,3 @@ def _extend_given_split(stage: Stage) -> None:
                     f"{file.file} names no split, so its rows are for training, and the held-out rows stay "
                     "the earlier ones. Choose a split to hold out new rows."
                 )
-
-
-def _complete_sheets(stage: Stage) -> None:
-    """Add the other items' earlier cells to each column of a new item table, so that it is read whole."""
-    for sheet in stage.sheets:
-        for cells in sheet.columns:
-            listed = f"SELECT {sheet.item} FROM {cells.rows} WHERE line > 0"
-            stage.con.execute(f"""
-                DELETE FROM item_cells WHERE name = {literal(cells.name)} AND item IN ({listed});
-                INSERT INTO {cells.rows} (line, {sheet.item}, {cells.cell})
-                SELECT 0, item, value FROM item_cells WHERE name = {literal(cells.name)}""")

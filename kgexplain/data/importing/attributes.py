@@ -16,11 +16,11 @@ def store_attributes(stage: Stage) -> None:
     stage.set_aside("in_users", "user NOT IN (SELECT id FROM users)", "the user has too few interactions")
     stage.kept["users"] = stage.count("(SELECT DISTINCT user FROM in_users)")
     for sheet in stage.user_sheets:
-        for cells in sheet.columns:
+        for cells in sheet.other_columns():
             name = literal(untyped(cells.name))
             con.execute(f"""
                 CREATE OR REPLACE TEMP TABLE latest AS
-                SELECT {sheet.item} AS user, arg_max({cells.cell}, line) FILTER (
+                SELECT {sheet.cell("user")} AS user, arg_max({cells.cell}, line) FILTER (
                     lower({cells.cell}) NOT IN {_MISSING}) AS value FROM {cells.rows} GROUP BY 1""")
             if not stage.count(f"in_attributes WHERE attribute = {name}") and _tells_users_apart(stage):
                 report.findings.append(

@@ -3,7 +3,7 @@
 from kgexplain.data.importing.options import AmbiguousError
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.sql import column, id_order, literal
-from kgexplain.errors import KgexplainError
+from kgexplain.errors import Hint, KgexplainError
 
 _LEAST_MATCHED = 0.05  # below this share of items, the two sides probably spell their ids differently
 _NUMERIC_TAIL = r"regexp_full_match(tail, '-?[0-9]+(\.[0-9]+)?')"
@@ -45,7 +45,7 @@ def _settle_numeric_tails(stage: Stage) -> None:
         known = column(stage.con, "SELECT DISTINCT relation FROM in_triples ORDER BY 1")
         if unknown := [relation for relation in relations if relation not in known]:
             raise KgexplainError(
-                f"--numeric-tails takes items, values or names of relations, and there is no relation "
+                "Numeric tails are items, values or the values of named relations, and there is no relation "
                 f"{unknown[0]!r}. The relations are {', '.join(known[:30])}."
             )
         values += f" AND relation IN [{', '.join(map(literal, relations))}]"
@@ -63,10 +63,9 @@ def _ask_about_numeric_tails(stage: Stage) -> None:
             f"{stage.report.files[file].file}, line {line}: in ({head}, {relation}, {tail}), is {tail} the "
             "item of that id, or a plain number such as a year? Item ids stand as tails of "
             f"{stage.examples(f'SELECT DISTINCT relation FROM {clashes} ORDER BY 1', 10)}. "
-            "Choose --numeric-tails items or --numeric-tails values, name the relations that hold plain "
-            f"numbers (--numeric-tails {relation}), or give a links table.",
-            "numeric_tails",
-            ("values", "items"),
+            "A links table would settle it too.",
+            Hint("say what they are", "numeric_tails", ("values", "items")),
+            Hint("name the relations that hold plain numbers", "numeric_tails", (relation,)),
         )
 
 
@@ -90,9 +89,8 @@ def require_match(
     raise AmbiguousError(
         f"Only {matched:,} of the {sizes[0]:,} {subject} are among {what}. The {subject} look like "
         f"{spellings[0]}; {what} look like "
-        f"{spellings[1]}. Spell them alike{joined}. To import the data as it is, use --allow-unlinked.",
-        "allow_unlinked",
-        (True,),
+        f"{spellings[1]}. Spell them alike{joined}.",
+        Hint("import the data as it is", "allow_unlinked", (True,)),
     )
 
 

@@ -1,27 +1,22 @@
-"""Loading one table into the scratch database. A row that cannot be used goes to the ledger."""
+"""Loading tables into the scratch database: copy the cells, settle the columns, and keep the usable rows."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from kgexplain.data.importing.events import read_status
-from kgexplain.data.importing.options import AmbiguousError
-from kgexplain.data.importing.ratings import read_rating
-from kgexplain.data.importing.reading.header import Choices, Header, find_column, read_header
+from kgexplain.data.importing import guessing, rows
+from kgexplain.data.importing.joining import join_tables
+from kgexplain.data.importing.raw import Raw
+from kgexplain.data.importing.reading.header import Choices, find_column, guess_header, refusal
 from kgexplain.data.importing.reading.names import KINDS, roles_of
+from kgexplain.data.importing.reading.shapes import reshaped
 from kgexplain.data.importing.reading.sources import Opener, Source, reading
 from kgexplain.data.importing.reading.table import Table
-from kgexplain.data.importing.reading.values import Cells
-from kgexplain.data.importing.stage import Sheet, Stage
-from kgexplain.data.report import FileRead
-from kgexplain.data.sql import literal, scalar
+from kgexplain.data.importing.stage import Stage
 from kgexplain.errors import KgexplainError
 
-_MOST_RAGGED = 0.2  # a larger share means that the file was not understood, rather than that rows are bad
-_TRAILING = ("status", "quantity")  # often empty, so a row may end before them
+_WEIGHED = ("interactions", "items", "users")  # the kinds whose columns are guessed from their values too
 
 
 @dataclass(frozen=True)
@@ -36,44 +31,65 @@ class Input:
 
 
 def load_inputs(stage: Stage, opener: Opener, inputs: list[Input], share: float) -> None:
-    """Load interactions first, since the other tables may call the item column what they call it."""
+    raws = read_inputs(stage, opener, inputs, share)
+    for raw, _ in raws:
+        if raw.problem:
+            raise refusal(raw.table, raw.kind, replace(raw.header, roles=raw.roles, problem=raw.problem))
+    catalogues = [raw for raw, _ in raws if raw.kind == "items" and not raw.joins]
+    for raw, given in raws:
+        rows.describe(stage, raw, given.split, given.facts, catalogues)
+    for raw, given in sorted(raws, key=lambda pair: not pair[0].joins):  # before their partners are dropped
+        rows.keep(stage, raw, given.split, given.facts)
+
+
+def read_inputs(stage: Stage, opener: Opener, inputs: list[Input], share: float) -> list[tuple[Raw, Input]]:
+    """Copy each table and guess its columns. What cannot be guessed is left as the table's `problem`."""
+    opened = _open(opener, inputs, stage.options.columns)
     strict, loose = column_choices(stage.options.columns)
     unmatched = {role: choice for role, choice in loose.items() if choice}
-    inputs = sorted(inputs, key=lambda given: list(KINDS).index(given.kind))
-    for number, given in enumerate(inputs):
-        table = opener.table(given.source, given.kind)
+    raws: list[tuple[Raw, Input]] = []
+    for kind, group in groupby(opened, lambda pair: pair[0].kind):
+        hints, numbered = stage.column_hints.get(kind, {}) | loose, set[str]()
+        for given, table, choices in _with_choices(kind, list(group), strict.get(kind, {})):
 
-        def progress(done: float, number: int = number, label: str = table.label) -> None:
-            stage.progress(share * (number + done) / len(inputs), f"Reading {label}")
+            def progress(done: float, label: str = table.label) -> None:
+                stage.progress(share * (len(raws) + done) / len(opened), f"Reading {label}")
 
-        progress(0)
-        with reading(table.label):
-            if given.columns is None:
-                hints = _id_columns(stage) | stage.column_hints.get(given.kind, {}) | loose
-                header = read_header(table, given.kind, strict.get(given.kind, {}), hints)
-            else:
-                header = read_header(table, given.kind, given.columns)
-        unmatched = {
-            role: choice
-            for role, choice in unmatched.items()
-            if role not in header.roles or find_column(header.names, choice) != header.roles[role]
-        }
-        # A column's number holds for the first table with that role only.
-        loose = {role: c for role, c in loose.items() if not (role in header.roles and str(c).isdecimal())}
-        _load(stage, given, table, header, progress)
+            progress(0)
+            with reading(table.label):
+                table = reshaped(table, kind, (hints | choices).get("item"))
+                header = guess_header(table, kind, choices, hints if given.columns is None else {})
+            if header.mistaken or (header.problem and kind not in _WEIGHED):
+                raise refusal(table, kind, header)
+            for role, choice in loose.items():
+                if role in header.roles and find_column(header.names, choice) == header.roles[role]:
+                    unmatched.pop(role, None)
+                    numbered |= {role} if choice.isdecimal() else set()
+            partners = any(other.kind == "items" and other.source is not given.source for other, _ in opened)
+            copied = guessing.worth_copying(table, kind, header, partners)
+            raw = Raw(stage.con, stage.options, len(raws), kind, table, header, copied, roles=header.roles)
+            raw.copy(progress)
+            stage.set_aside(raw.name, f"line < {header.line}", "stands above the header")
+            raws.append((raw, given))
+        # A column's number holds for the first kind of table with that role only.
+        loose = {role: choice for role, choice in loose.items() if role not in numbered}
     for role, choice in unmatched.items():
         raise KgexplainError(f"No table has a column {choice!r} for the {role}.")
+    _guess([raw for raw, _ in raws])
+    return raws
 
 
 def column_choices(columns: Mapping[str, Any]) -> tuple[dict[str, dict[str, Any]], dict[str, Any]]:
-    """Sort `{"items.item": …}`, `{"items": {"item": …}}` and `{"item": …}` into (by table, for any table)."""
+    """Sort `{"items.item": …}`, `{"items": {"item": …}}` and `{"item": …}` into (by table, for any table).
+
+    A list, with choices for each file of a kind, is left to `_open`.
+    """
     flat: dict[str, Any] = {}
     for key, choice in columns.items():
-        flat |= (
-            {f"{key}.{role}": c for role, c in choice.items()}
-            if isinstance(choice, Mapping)
-            else {key: choice}
-        )
+        if isinstance(choice, Mapping):
+            flat |= {f"{key}.{role}": each for role, each in choice.items()}
+        elif not (key in KINDS and isinstance(choice, list)):
+            flat[key] = choice
     strict, loose = dict[str, dict[str, Any]](), dict[str, Any]()
     for key, choice in flat.items():
         kind, _, role = key.rpartition(".")
@@ -85,142 +101,46 @@ def column_choices(columns: Mapping[str, Any]) -> tuple[dict[str, dict[str, Any]
     return strict, loose
 
 
-def _id_columns(stage: Stage) -> dict[str, Any]:
-    first = next((file.columns for file in stage.report.files), {})
-    return {role: name for role, name in first.items() if role in ("user", "item") and name[:7] != "column "}
+def _open(opener: Opener, inputs: list[Input], columns: Mapping[str, Any]) -> list[tuple[Input, Table]]:
+    """The tables in the order of their kinds, with those that come in the same file as another."""
+    opened: list[tuple[Input, Table]] = []
+    for kind in KINDS:
+        group = [given for given in inputs if given.kind == kind]
+        if isinstance(each_file := columns.get(kind), list):
+            if len(each_file) != len(group):
+                raise KgexplainError(
+                    f"There are {len(group)} {kind} tables, and columns for {len(each_file)}."
+                )
+            chosen = (column_choices({kind: own})[0].get(kind) for own in each_file)
+            group = [replace(given, columns=own) for given, own in zip(group, chosen, strict=True)]
+        companions = [table.companions[kind] for _, table in opened if kind in table.companions]
+        if not (kind == "links" and group):
+            with reading("the graph"):
+                group += [Input(kind, table, {}) for table in companions if table.sample]
+        opened += [(given, opener.table(given.source, kind)) for given in group]
+    return opened
 
 
-def _load(
-    stage: Stage, given: Input, table: Table, header: Header, progress: Callable[[float], None]
-) -> None:
-    file, kind = len(stage.report.files), given.kind
-    others = [position for position in range(len(header.names)) if position not in header.roles.values()]
-    as_facts = others if kind in ("items", "users") and given.facts else []
-    raw = f"raw_{file}"
-    rows = _copy_cells(stage, raw, file, table, header, [*header.roles.values(), *as_facts], progress)
-    columns = header.columns | ({} if given.split is None else {"split": "the file's name"})
-    unused = [] if as_facts else [header.names[position] for position in others]
-    stage.report.files.append(FileRead(kind, table.label, table.format, rows, columns, unused))
-    stage.report.warnings += table.warnings
-    _set_bad_rows_aside(stage, raw, kind, table, header, rows)
+def _with_choices(
+    kind: str, group: Sequence[tuple[Input, Table]], choices: dict[str, Any]
+) -> Iterator[tuple[Input, Table, dict[str, Any]]]:
+    """Of several files, a chosen column holds for those that have it. If none has, the first one says so."""
 
-    def cells(position: int) -> Cells:
-        name = header.names[position]
-        return Cells(stage.con, raw, f"c{position}", table.label, name, stage.options, table.separator == ";")
-
-    values = {role: _read_role(stage, role, cells(position)) for role, position in header.roles.items()}
-    if given.split is not None:
-        values["split"] = str(given.split)
-    selected = ", ".join(f"{value} AS {role}" for role, value in values.items())
-    stage.con.execute(f"INSERT INTO in_{kind} BY NAME SELECT file, line, {selected} FROM {raw}")
-    if as_facts:
-        sheets, key = (stage.sheets, "item") if kind == "items" else (stage.user_sheets, "user")
-        sheets.append(Sheet(f"c{header.roles[key]}", [cells(position) for position in as_facts]))
-    else:
-        stage.con.execute(f"DROP TABLE {raw}")
-
-
-def _copy_cells(
-    stage: Stage,
-    raw: str,
-    file: int,
-    table: Table,
-    header: Header,
-    positions: list[int],
-    progress: Callable[[float], None],
-) -> int:
-    """Make the table `raw` of the wanted cells as `c<position>`, and count the rows."""
-    con, width, rows = stage.con, len(header.names), 0
-    typed = ", ".join(f"c{position} VARCHAR" for position in positions)
-    con.execute(
-        f"CREATE TABLE {raw} (file SMALLINT, line INTEGER, cells SMALLINT, overflows BOOLEAN, {typed})"
-    )
-    blocks = table.blocks()
-    while True:
+    def has(table: Table, role: str) -> bool:
         with reading(table.label):
-            if (block := next(blocks, None)) is None:
-                return rows
-        block = block.trimmed()
-        cells = pc.list_value_length(block.cells)
-        overflows = pc.greater(cells, width)
-        if pc.any(overflows).as_py():  # separators at the end of a row are harmless
-            overflows = pc.not_equal(pc.binary_join(pc.list_slice(block.cells, width), ""), "")
-        wanted = {f"c{position}": block.column(position) for position in positions}
-        cleaned = ", ".join(_cleaned(name, text) for name, text in wanted.items())
-        con.register(
-            "block", pa.table({"line": block.lines, "cells": cells, "overflows": overflows, **wanted})
-        )
-        rows += scalar(
-            con,
-            f"INSERT INTO {raw} SELECT {file}, line, least(cells, {width}), overflows, {cleaned} "
-            f"FROM block WHERE line <> {header.line}",
-        )
-        con.unregister("block")
-        progress(block.done)
+            return not guess_header(table, kind, {role: choices[role]}).mistaken
+
+    holders = {role: [table for _, table in group if len(group) > 1 and has(table, role)] for role in choices}
+    for given, table in group:
+        own = {role: c for role, c in choices.items() if not holders[role] or table in holders[role]}
+        yield given, table, own if given.columns is None else dict(given.columns)
 
 
-def _cleaned(name: str, text: pa.Array) -> str:
-    """SQL for a column in which text that looks the same is the same, and an empty cell is null."""
-    if pc.all(pc.string_is_ascii(text)).as_py():
-        return f"nullif({name}, '')"
-    return f"nfc_normalize(replace(nullif({name}, ''), '\N{NO-BREAK SPACE}', ' '))"
-
-
-def _set_bad_rows_aside(stage: Stage, raw: str, kind: str, table: Table, header: Header, rows: int) -> None:
-    required = {role: f"c{header.roles[role]}" for role in KINDS[kind][0] if role != "name"}
-    stage.set_aside(raw, f"line < {header.line}", "stands above the header")
-    # An item's row may end early. Elsewhere a missing cell may have shifted the others.
-    needed = (
-        header.roles["item"]
-        if kind == "items"
-        else max(n for role, n in header.roles.items() if role not in _TRAILING)
-    )
-    too_long = "is not a JSON object" if table.format == "JSON Lines" else "has more cells than the header"
-    ragged = stage.set_aside(raw, "overflows", too_long)
-    ragged += stage.set_aside(raw, f"cells <= {needed}", "has too few cells")
-    if ragged > max(_MOST_RAGGED * rows, 5) or 0 < ragged == rows:
-        below = f"file = {len(stage.report.files) - 1} AND line > {header.line}"
-        line = scalar(stage.con, f"SELECT min(line) FROM aside WHERE {below}")
-        raise KgexplainError(
-            f"{table.label}: {ragged:,} of {rows:,} rows, first line {line}, do not have the "
-            f"{len(header.names)} cells of the header (read as {table.format}). A cell that holds the "
-            "separator, as a decimal comma does, must be in quotes."
-        )
-    if header.line:
-        same = " AND ".join(f"c{n} = {literal(header.names[n])}" for n in header.roles.values())
-        stage.set_aside(raw, same, "repeats the header")
-    for role, cell in required.items():
-        if stage.set_aside(raw, f"{cell} IS NULL", f"has no {role}") and not stage.count(raw):
-            name = header.names[header.roles[role]]
-            raise KgexplainError(f"{table.label}: the column {name!r} is empty, so no row has a {role}.")
-    if kind == "interactions":
-        ids = " OR ".join(f"contains({cell}, chr(10))" for cell in required.values())
-        stage.set_aside(raw, ids, "an id runs over several lines: a quote may be unclosed")
-    first = f"c{min(header.roles[role] for role in required)}"
-    last = stage.con.execute(f"SELECT line, {first} FROM {raw} ORDER BY line DESC LIMIT 1").fetchone()
-    is_total = last and last[1].lower().rstrip(":") in ("total", "totals", "grand total", "sum")
-    if last and is_total and stage.count(f"{raw} WHERE {first} = {literal(last[1])}") == 1:
-        stage.set_aside(raw, f"line = {last[0]}", "is a row of totals")
-
-
-def _read_role(stage: Stage, role: str, cells: Cells) -> str:
-    """SQL for a column's values. A rating or time that cannot be read is unknown, and the row stays."""
-    if role == "status":
-        return read_status(cells)
-    if role == "event":
-        return f"lower({cells.cell})"
-    readers = {"timestamp": cells.seconds, "split": cells.split, "quantity": cells.number}
-    readers["rating"] = lambda: read_rating(cells)
-    if role not in readers:
-        return cells.cell
-    if role == "split" and (stage.options.split not in (None, "given") or stage.options.cutoff is not None):
-        return "NULL"
-    value = readers[role]()
-    if first := cells.first(f"{value} IS NULL"):
-        count = stage.count(f"{cells.rows} WHERE {cells.cell} IS NOT NULL AND {value} IS NULL")
-        found = f"{cells.quote(first)} cannot be read as a {role} ({count:,} such in all)."
-        if role == "split" and count > max(5, stage.count(cells.rows) / 100):
-            advice = "Write train, valid or test, or ask for a new split with --split random."
-            raise AmbiguousError(f"{found} {advice}", "split", ("random",))
-        stage.report.warnings.append(found if role == "split" else f"{found} It counts as unknown.")
-    return value
+def _guess(raws: list[Raw]) -> None:
+    for kind in ("interactions", "items"):
+        join_tables([raw for raw in raws if raw.kind == kind])
+    logs, items, users = ([raw for raw in raws if raw.kind == kind and not raw.joins] for kind in _WEIGHED)
+    for raw in logs:
+        guessing.guess_interactions(raw, items[0] if items else None)
+    for raw in items + users:
+        guessing.guess_keyed(raw, logs)

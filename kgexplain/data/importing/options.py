@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 from numbers import Real
 from typing import Any
 
-from kgexplain.errors import KgexplainError
+from kgexplain.errors import Hint, KgexplainError
 
 Progress = Callable[[float, str], None]  # the fraction done, and what is happening
 
@@ -19,12 +19,15 @@ DECIMAL_MARKS = (".", ",")
 
 
 class AmbiguousError(KgexplainError):
-    """The input can be read in several ways. Import again with `option` set to one of `choices`."""
+    """The input can be read in several ways. Import again with `option` set to one of `choices`.
 
-    def __init__(self, message: str, option: str = "", choices: Sequence[Any] = ()) -> None:
-        super().__init__(message)
-        self.option = option
-        self.choices = tuple(choices)
+    Both are those of the first hint, unless they are given.
+    """
+
+    def __init__(self, message: str, *hints: Hint, option: str = "", choices: Sequence[Any] = ()) -> None:
+        super().__init__(message, *hints)
+        self.option = option or (hints[0].option if hints else "")
+        self.choices = tuple(choices or (hints[0].choices if hints else ()))
 
 
 @dataclass(frozen=True)

@@ -5,27 +5,30 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from kgexplain import workspace
 from kgexplain.data import store
 from kgexplain.data.importing import appending
 from kgexplain.data.importing.attributes import store_attributes
+from kgexplain.data.importing.facts import collect_facts
 from kgexplain.data.importing.interactions import store_events
-from kgexplain.data.importing.item_facts import collect_facts
-from kgexplain.data.importing.layouts import recognise
+from kgexplain.data.importing.layouts import by_name, inputs_of
 from kgexplain.data.importing.linking import link_items
 from kgexplain.data.importing.loading import Input, load_inputs
 from kgexplain.data.importing.options import AmbiguousError, Options, Progress
 from kgexplain.data.importing.reading.sources import Opener, Source, TableIn
+from kgexplain.data.importing.respelling import join_spellings
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.importing.triples import store_graph
 from kgexplain.data.importing.writing import write_file
 from kgexplain.data.report import ImportReport
 from kgexplain.data.scratch import scratch_database
-from kgexplain.errors import KgexplainError
+from kgexplain.errors import Hint, KgexplainError
 
 __all__ = ["AmbiguousError", "ImportReport", "TableIn", "import_dataset"]
+
+Sources = Source | Sequence[Source]
 
 _READING = 0.55  # the share of the progress bar
 
@@ -34,12 +37,12 @@ def import_dataset(
     name: str,
     folder: str | PathLike[str] | None = None,
     *,
-    interactions: Source | None = None,
-    triples: Source | None = None,
-    items: Source | None = None,
-    entities: Source | None = None,
-    links: Source | None = None,
-    users: Source | None = None,
+    interactions: Sources | None = None,
+    triples: Sources | None = None,
+    items: Sources | None = None,
+    entities: Sources | None = None,
+    links: Sources | None = None,
+    users: Sources | None = None,
     append: bool = False,
     columns: Mapping[str, Any] | None = None,
     min_rating: float | None = None,
@@ -62,12 +65,13 @@ def import_dataset(
     """Store a dataset as the current version of `name`. Earlier versions stay, for their runs.
 
     Args:
-        folder: A folder, zip archive, workbook or DuckDB file in a known layout.
-        interactions, triples, items, entities, links, users: Each a path, a pandas frame or a `TableIn`.
-            One given beside `folder` replaces the folder's table of that kind.
+        folder: A folder, zip archive, workbook or database, in a known layout or with telling headers.
+        interactions, triples, items, entities, links, users: Each a path, a pandas frame or a `TableIn`,
+            or a list of them, which are combined. One given beside `folder` replaces the folder's.
         append: Add the tables to the current version, whose options hold unless they are given again.
         columns: Role -> column name or number from 1, as in `{"user": "buyer", "items.item": "sku"}` or
-            `{"items": {"item": "sku"}}`. An empty choice leaves an optional role out.
+            `{"items": {"item": "sku"}}`; a list there has one for each file. An empty choice leaves an
+            optional role out.
         min_rating: Keep rows rated at least this, each as a like.
         dislike_below: Lower ratings are dislikes. By default the middle of the scale that the data shows.
         event_weights: Event type -> weight, as in `{"view": 0.1}`. A purchase has 1, 0 leaves a type out,
@@ -120,9 +124,11 @@ def import_dataset(
         "links": links,
         "users": users,
     }
-    given = [Input(kind, source) for kind, source in tables.items() if source is not None]
-    if folder is None and interactions is None and not append:
-        raise KgexplainError("Give a folder, or a table of interactions (--interactions).")
+    given = [Input(kind, source) for kind, sources in tables.items() for source in _listed(sources)]
+    if folder is None and not _listed(interactions) and not append:
+        raise KgexplainError(
+            "Give a folder, or a table of interactions.", Hint("give the table", "interactions")
+        )
     with scratch_database() as (con, scratch):
         stage = Stage(
             con, scratch, options, progress or (lambda *_: None), ImportReport(name, layout="tables")
@@ -136,12 +142,12 @@ def import_dataset(
             _load_folder(stage, opener, Path(folder).expanduser(), given)
         if earlier:
             appending.carry_over(stage, earlier)
+        join_spellings(stage)
         stage.progress(0.6, "Weighing events")
         store_events(stage)
         store_attributes(stage)
         stage.progress(0.8, "Building the graph")
         collect_facts(stage)
-        appending.keep_item_cells(stage)
         appending.drop_outdated_facts(stage)
         link_items(stage)
         store_graph(stage)
@@ -152,17 +158,27 @@ def import_dataset(
     return stage.report
 
 
+def _listed(sources: Sources | None) -> list[Source]:
+    return (
+        list(sources)
+        if isinstance(sources, list | tuple)
+        else []
+        if sources is None
+        else [cast(Source, sources)]
+    )
+
+
 def _load_folder(stage: Stage, opener: Opener, folder: Path, given: list[Input]) -> None:
-    files = {name.lower(): source for name, source in opener.parts(folder).items()}
+    files = by_name(parts := opener.parts(folder))
     if not files and folder.is_file():
-        raise KgexplainError(f"{folder.name} is a single table. Give it as --interactions {folder.name}.")
-    layout = recognise(folder.name or str(folder), files)
+        raise KgexplainError(
+            f"{folder.name} is a single table.", Hint("import it", "interactions", (folder.name,))
+        )
+    layout, inputs = inputs_of(folder.name or str(folder), files, opener, given)
     stage.report.layout = layout.name
-    replaced = {table.kind for table in given}
-    found = [table for table in layout.inputs(files, opener) if table.kind not in replaced]
-    load_inputs(stage, opener, found + given, _READING)
+    load_inputs(stage, opener, inputs, _READING)
     layout.finish(stage)
     read = {
         part for file in stage.report.files for part in (file.file.lower(), *file.file.lower().split("#"))
     }
-    stage.report.not_read = [name for name in files if name not in read]
+    stage.report.not_read = [name for name in parts if name.lower() not in read]

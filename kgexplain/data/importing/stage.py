@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kgexplain.data.importing.options import Options, Progress
-from kgexplain.data.importing.reading.values import Cells
+from kgexplain.data.importing.raw import Raw
 from kgexplain.data.report import EXAMPLES, ImportReport, SetAside, Tally
 from kgexplain.data.schema import create_tables
 from kgexplain.data.sql import Connection, column, literal, look_alike, scalar
@@ -24,14 +24,6 @@ _INPUTS = {
 }
 
 
-@dataclass(frozen=True)
-class Sheet:
-    """A table of items or users, whose further columns are to become facts or attributes."""
-
-    item: str  # the column of its raw table that holds the item, or the user
-    columns: list[Cells]
-
-
 @dataclass
 class Stage:
     con: Connection
@@ -40,9 +32,9 @@ class Stage:
     progress: Progress
     report: ImportReport = field(default_factory=ImportReport)
     kept: dict[str, int] = field(default_factory=dict)  # distinct rows by kind, once known
-    sheets: list[Sheet] = field(default_factory=list)
+    sheets: list[Raw] = field(default_factory=list)  # item tables whose further columns become facts
     shared_ids: bool = False  # the layout says that items and entities have one id space
-    user_sheets: list[Sheet] = field(default_factory=list)
+    user_sheets: list[Raw] = field(default_factory=list)
     column_hints: dict[str, dict[str, Any]] = field(default_factory=dict)  # by kind, from an earlier version
     first_carried: int | None = None  # when appending, files from this number on are the earlier version
 
@@ -51,6 +43,7 @@ class Stage:
             self.con.execute(f"CREATE TABLE in_{kind} (file SMALLINT, line INTEGER, {columns})")
         self.con.execute("""
             CREATE TABLE aside (file SMALLINT, line INTEGER, reason VARCHAR);
+            CREATE TABLE unread (file SMALLINT, line INTEGER, reason VARCHAR, value VARCHAR);  -- in kept rows
             CREATE TABLE made_names (entity VARCHAR, name VARCHAR);  -- for entities that no input names
             CREATE TABLE item_facts (item VARCHAR, relation VARCHAR, value VARCHAR);
             CREATE TABLE in_attributes (user VARCHAR, attribute VARCHAR, value VARCHAR);

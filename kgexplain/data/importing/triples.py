@@ -3,11 +3,14 @@
 import pyarrow as pa
 
 from kgexplain.data.importing.labels import URI, entity_label, relation_labels
+from kgexplain.data.importing.reading.values import decode_entities
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.report import EXAMPLES, Sample
 from kgexplain.data.sql import column, id_order, scalar
+from kgexplain.errors import Hint
 
 _SAMPLED_ITEMS, _SAMPLED_FACTS = 5, 6
+_CODE = r"entity [0-9]+|/?[mg][./]\w+|[A-Za-z]{0,2}[0-9]+"  # an id where a name should be
 
 
 def store_graph(stage: Stage) -> None:
@@ -61,13 +64,16 @@ def _collect_names(stage: Stage) -> None:
         stage.set_aside(f"in_{kind}", f"{role} NOT IN ({known[role]})", f"the {role} {absent}")
         con.execute(f"""
             CREATE TEMP TABLE {role}_names AS
-            SELECT {role} AS id, arg_min(name, (file, line)) AS name, min(name) <> max(name) AS disputed
-            FROM in_{kind} GROUP BY {role}""")
+            SELECT id, arg_min(name, (-uses, place)) AS name, count(name) > 1 AS disputed
+            FROM (SELECT {role} AS id, name, count(*) AS uses, min((file, line)) AS place
+                FROM in_{kind} GROUP BY ALL)
+            GROUP BY id""")
+        decode_entities(con, f"{role}_names", "name")
         stage.kept[kind] = stage.count(f"{role}_names")
         if disputed := stage.count(f"{role}_names WHERE disputed"):
             examples = stage.examples(f"SELECT id FROM {role}_names WHERE disputed ORDER BY id")
             stage.report.warnings.append(
-                f"{disputed:,} {kind} have several names and keep the first: {examples}."
+                f"{disputed:,} {kind} have several names and keep the commonest: {examples}."
             )
         con.execute(f"DELETE FROM {role}_names WHERE name IS NULL")
     con.execute(f"""
@@ -103,10 +109,11 @@ def _register_labels(stage: Stage, spellings: list[str], labels: list[str]) -> N
 def _report_links(stage: Stage) -> None:
     con, report = stage.con, stage.report
     if not scalar(con, "SELECT count(*) FROM triple_idx"):
-        report.warnings.append(
+        report.warn(
             "There is no knowledge graph, so no recommendation can be explained by facts. Add triples, or an "
-            "item table with columns such as category or brand (--items; the interactions file itself will "
-            "do if it has such columns)."
+            "item table with columns such as category or brand; the interactions' own file will do if it has "
+            "such columns.",
+            Hint("give an item table", "items"),
         )
     unlinked = "items WHERE idx NOT IN (SELECT item FROM link_idx)"
     report.unlinked_count = stage.count(unlinked)
@@ -114,7 +121,7 @@ def _report_links(stage: Stage) -> None:
     # The most used items are the ones whose facts a reader can judge.
     samples = con.execute(f"""
         WITH chosen AS MATERIALIZED (
-            SELECT item, count(*) AS uses FROM interaction_idx SEMI JOIN link_idx USING (item)
+            SELECT item, count(*) AS uses FROM event_idx SEMI JOIN link_idx USING (item)
             GROUP BY item ORDER BY uses DESC, item LIMIT {_SAMPLED_ITEMS}
         ), facts AS (
             SELECT item, uses, CASE WHEN head = entity THEN r.name || ': ' || e.name
@@ -128,3 +135,31 @@ def _report_links(stage: Stage) -> None:
         SELECT id, name, list(fact ORDER BY turn, fact)[:{_SAMPLED_FACTS}]
         FROM facts JOIN items ON idx = item GROUP BY id, name, uses, idx ORDER BY uses DESC, idx""")
     report.samples = [Sample(*row) for row in samples.fetchall()]
+    if stage.has("links"):
+        _check_links(stage)
+
+
+def _check_links(stage: Stage) -> None:
+    """A link file from another edition of a dataset matches perfectly by its ids. Only names can tell."""
+    words = "regexp_extract_all(lower(strip_accents({}.name)), '[\\pL\\pN]+')"
+    both = f"""in_links JOIN item_names i ON i.id = item JOIN entity_names e ON e.id = entity
+        WHERE NOT regexp_full_match(e.name, '{_CODE}')"""
+    unlike = f"{both} AND NOT list_has_any({words.format('i')}, {words.format('e')})"
+    nameless = scalar(
+        stage.con,
+        f"""SELECT avg(regexp_full_match(name, '{_CODE}')::INTEGER)
+        FROM indexed_triples JOIN entities ON idx = tail
+        WHERE given AND head IN (SELECT entity FROM link_idx)""",
+    )
+    if stage.count(unlike) > stage.count(both) / 2:
+        pairs = stage.examples(f"SELECT i.name || ' = ' || e.name FROM {unlike} ORDER BY item", 3)
+        stage.report.warn(
+            f"Most items are linked to entities with quite different names, such as {pairs}. "
+            "The links may belong to another edition of the data."
+        )
+    elif not stage.count(both) and (nameless or 0) > 0.8:
+        stage.report.warn(
+            "The graph's entities have no names, so nobody can check whether the links join each item to the "
+            "right entity, and explanations will cite codes.",
+            Hint("give their names", "entities"),
+        )

@@ -43,5 +43,8 @@ def write_file(stage: Stage, notes: dict[str, Any]) -> Path:
         CREATE TABLE dataset.set_aside AS SELECT kind, files.name AS file, line, reason
         FROM memory.aside JOIN (VALUES {files}) files(number, kind, name) ON number = aside.file
         ORDER BY number, line;
+        CREATE TABLE dataset.unread_cells AS SELECT kind, files.name AS file, line, reason, value
+        FROM memory.unread JOIN (VALUES {files}) files(number, kind, name) ON number = unread.file
+        ORDER BY number, line;
         CHECKPOINT dataset; USE memory; DETACH dataset""")
     return path

@@ -5,6 +5,8 @@ from kgexplain.errors import KgexplainError
 # A hint's option -> what to do about it here. A hint that no page can act on is left out.
 _WAYS = {
     "replace": "delete it first",
+    "encoding": "choose it under “Text encoding” when importing",
+    "columns": "set the columns beside each file when importing",
 }
 
 

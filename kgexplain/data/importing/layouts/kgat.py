@@ -22,9 +22,9 @@ def _inputs(files: Files, opener: Opener) -> Iterator[Input]:
     yield Input("triples", _table(graph, ["head", "relation", "tail"], lambda line: [line.split()]), {})
     for kind, role in {"entities": "entity", "relations": "relation"}.items():
         if (name := f"{role}_list.txt") in files:
-            yield Input(kind, _table(opener.text(files[name]), ["name", role], _listed), {})
+            yield Input(kind, _list(opener.text(files[name]), role), {})
     if "item_list.txt" in files and "entity_list.txt" not in files:
-        yield Input("items", _table(opener.text(files["item_list.txt"]), ["name", "item"], _listed_item), {})
+        yield Input("items", _list(opener.text(files["item_list.txt"]), "item"), {})
 
 
 def _table(file: TextFile, names: list[str], rows_of: Callable[[str], list[list[str]]]) -> Table:
@@ -42,16 +42,25 @@ def _pairs(line: str) -> list[list[str]]:
     return [[user, item] for item in items]
 
 
-def _listed(line: str) -> list[list[str]]:
-    """`org_id remap_id`, where the original id may hold spaces."""
-    return [] if line.startswith("org_id") else [line.rsplit(None, 1)]
+def _list(file: TextFile, role: str) -> Table:
+    """`org_id remap_id`, perhaps with a third column of names. Both the id and the name may hold spaces."""
+    first = [line for line in file.start().split("\n")[:200] if line.strip()]
+    headed = bool(first) and first[0].split()[1:2] == ["remap_id"]
+    ends = [line.split()[-1] for line in first[headed:]]
+    numbered = len({end for end in ends if end.isdecimal()}) >= 0.9 * len(ends)
+    named = not numbered or (headed and len(first[0].split()) > 2)
 
+    def row(line: str) -> list[list[str]]:
+        if headed and line == first[0].strip():
+            return []
+        if named and (
+            found := re.fullmatch(r"([^\t]+)\t(\d+)(?:\t(.*))?", line)
+            or re.fullmatch(r"(.+?)\s+(\d+)(?:\s+(.*))?", line)
+        ):
+            return [[found[3] or found[1], found[2]]]
+        return [line.rsplit(None, 1)]
 
-def _listed_item(line: str) -> list[list[str]]:
-    """`org_id remap_id`, perhaps followed by the entity's name."""
-    if named := re.fullmatch(r"\S+\s+(\d+)\s+(.*\D.*)", line):
-        return [[named[2], named[1]]]
-    return _listed(line)
+    return _table(file, ["name", role], row)
 
 
 def _link_by_number(stage: Stage) -> None:

@@ -16,54 +16,50 @@ _SEPARATORS = {"\t": "tabs", "::": "'::'", ";": "semicolons", ",": "commas", "|"
 _SEPARATOR, _BREAK = "\ufdd0", "\ufdd1"
 
 
-def read_delimited(file: TextFile) -> Table:
-    mark = _choose_separator(file.start())
+def read_delimited(file: TextFile, start: str) -> Table:
+    mark, width = _choose_separator(start)
     open_quote = re.compile(rf'(?:\n|{re.escape(mark)}) *"(?:[^"]|"")*+\Z')
 
     def blocks() -> Iterator[Block]:
+        strays: list[range] = []
         for first_line, text, done in file.chunks(open_quote):
-            block = Block(*_split(text, mark, first_line), done)
-            if len(block.lines) < text.count("\n") and (line := _swallowing_line(block, mark)):
-                warning = (
-                    f"{file.label}, line {line}: a quoted cell runs on over lines that look like rows. "
-                    "If they are rows, remove the stray quote and import again."
-                )
-                table.warnings += [] if warning in table.warnings else [warning]
-            yield block
+            yield Block(*_split(text, mark, first_line, width, strays), done)
+        if strays:
+            table.warn(
+                f"{file.label}, line {strays[0][0]}: a stray quote would join it with the lines up to "
+                f"{strays[0][-1]}, which look like rows. All {sum(map(len, strays)):,} such lines were "
+                "read as rows of their own."
+            )
 
     table = Table(file.label, f"{file.encoding} text split at {_SEPARATORS[mark]}", blocks, separator=mark)
     return table
 
 
-def _swallowing_line(block: Block, separator: str) -> int | None:
-    """The first row with a cell whose last line holds just the separators that a row would have up to it."""
-    values, offsets = block.cells.values, block.cells.offsets.to_numpy()
-    for index in np.flatnonzero(pc.match_substring(values, "\n")):
-        row, text = np.searchsorted(offsets, index, "right") - 1, values[index].as_py()
-        first, *_, last = text.split("\n")
-        before, after = index - offsets[row], offsets[row + 1] - index - 1
-        if separator in text and (first.count(separator), last.count(separator)) == (after, before):
-            return int(block.lines[row])
-    return None
+def _choose_separator(text: str) -> tuple[str, int]:
+    """The one that gives most rows the same number of cells, and that number.
 
-
-def _choose_separator(text: str) -> str:
-    """The one that gives most rows the same number of cells; ties go to the one least often found in text."""
+    Ties go to the one least often found in text.
+    """
     sample = (
         "\n".join([line[:100_000] for line in text.split("\n", 5 * SAMPLE_ROWS)[:-1] if line.strip()]) or text
     )
+    agreement, usual = {}, {}
+    for separator in _SEPARATORS:
+        widths = pc.list_value_length(_split(sample[:1_000_000], separator, 1, 0, [])[1]).to_pylist()
+        usual[separator], rows = (Counter(n for n in widths if n > 1).most_common(1) or [(1, 0)])[0]
+        agreement[separator] = rows / len(widths) * (0.3 if separator == " " else 1)
+    best = max(agreement, key=agreement.__getitem__)
+    best = best if agreement[best] > 0.1 else ","
+    return best, usual[best]
 
-    def agreement(separator: str) -> float:
-        widths = pc.list_value_length(_split(sample[:1_000_000], separator, 1)[1]).to_pylist()
-        usual = max(Counter(width for width in widths if width > 1).values(), default=0)
-        return usual / len(widths) * (0.3 if separator == " " else 1)
 
-    best = max(_SEPARATORS, key=agreement)
-    return best if agreement(best) > 0.1 else ","
-
-
-def _split(text: str, separator: str, first_line: int) -> tuple[np.ndarray, pa.ListArray]:
-    text = _unquote(text, separator) if '"' in text else text
+def _split(
+    text: str, separator: str, first_line: int, width: int, strays: list[range]
+) -> tuple[np.ndarray, pa.ListArray]:
+    """The line and the cells of each row. `strays` gains the lines that stray quotes would have joined."""
+    if '"' in text:
+        text, spans = _unquote(text, separator, width)
+        strays += [range(first_line + span.start, first_line + span.stop) for span in spans]
     rows = pc.split_pattern(pa.array([text.removesuffix("\n")]), "\n").values
     lines = np.arange(first_line, first_line + len(rows), dtype=np.int32)
     if separator == " ":
@@ -77,20 +73,39 @@ def _split(text: str, separator: str, first_line: int) -> tuple[np.ndarray, pa.L
     return lines, cells
 
 
-def _unquote(text: str, separator: str) -> str:
+def _unquote(text: str, separator: str, width: int) -> tuple[str, list[range]]:
     """Remove the quotes that enclose a whole cell. Any other, as in `"Weird Al" Yankovic`, is text."""
     mark = re.escape(separator)
     plain = f'[^"\n{separator[0]}]*'
     cell = f'(?:"{plain}"|[^"\n]*?)'
     if pc.match_substring_regex(pa.scalar(text), rf"\A{cell}(?:(?:{mark}|\n){cell})*\z").as_py():
-        return text.replace('"', "")  # quick for exports that quote every cell
+        return text.replace('"', ""), []  # quick for exports that quote every cell
+    quoted = rf'(?:^|(?<={mark})) *+"((?:[^"]++|"")*+)" *?(?={mark}|$)'
+    strays: list[range] = []
+    counted = line = 0
 
     def unwrap(match: re.Match[str]) -> str:
+        nonlocal counted, line
         inside = match[1]
-        if separator in ("\t", "::") and separator in inside and "\n" in inside:
-            return match[0]  # two titles with a stray quote each, and whole rows between them
+        if "\n" in inside and separator in inside and _swallows_rows(match, separator, width):
+            line, counted = line + text.count("\n", counted, match.start()), match.start()
+            strays.append(range(line, line + inside.count("\n") + 1))
+            return match[0]
         return inside.replace('""', '"').replace(separator, _SEPARATOR).replace("\n", _BREAK)
 
-    return re.sub(
-        rf'(?:^|(?<={mark})) *+"((?:[^"]++|"")*+)" *?(?={mark}|$)', unwrap, text, flags=re.MULTILINE
-    )
+    return re.sub(quoted, unwrap, text, flags=re.MULTILINE), strays
+
+
+def _swallows_rows(match: re.Match[str], separator: str, width: int) -> bool:
+    """Whether a quoted stretch of several lines is really rows, between two stray quotes."""
+    text, inside = match.string, match[1]
+    if separator in ("\t", "::"):
+        return True
+    before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
+    after = text[match.end() : end if (end := text.find("\n", match.end())) >= 0 else None]
+    outside = (re.sub('"[^"]*"', "", part) for part in (before, after))
+    first, *others = (line.count(separator) + 1 == width for line in inside.join(outside).split("\n"))
+    # In an address or a review a space follows each comma; between cells none does.
+    spaced = f"{separator} "
+    is_prose = inside.count(spaced) > inside.count(separator) / 2 and not match[0].startswith(" ")
+    return not is_prose and (sum(others) >= 0.8 * len(others) if len(others) > 1 else first and others[0])

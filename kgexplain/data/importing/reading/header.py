@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from kgexplain.data import limits
 from kgexplain.data.importing.options import AmbiguousError
-from kgexplain.data.importing.reading.names import KINDS, candidates, plain, roles_of
+from kgexplain.data.importing.reading.names import KINDS, candidates, is_called, plain, roles_of
 from kgexplain.data.importing.reading.table import Table
-from kgexplain.errors import KgexplainError
+from kgexplain.errors import Hint, KgexplainError
 
 Choices = Mapping[str, str | int | None]  # role -> a column's name, its number from 1, or nothing to skip it
 
@@ -23,32 +23,58 @@ class Header:
     line: int  # 0 if no row is the header
     names: list[str]
     roles: dict[str, int]  # role -> position
+    chosen: dict[str, int | None]  # the roles that are no guess; None for one that is left out
     problem: str = ""  # why the roles do not suffice
+    mistaken: bool = False  # the problem lies in the choices, so that no guess can mend it
 
     @property
     def columns(self) -> dict[str, str]:
         return {role: self.names[position] for role, position in self.roles.items()}
 
 
-def read_header(table: Table, kind: str, choices: Choices, hints: Choices | None = None) -> Header:
-    """`choices` must be columns of this table; `hints` apply only where they are."""
-    header = guess_header(table, kind, choices, hints)
-    if header.problem:
-        raise AmbiguousError(f"{table.label}: {header.problem}", "columns", header.names)
-    return header
+def refusal(table: Table, kind: str, header: Header) -> AmbiguousError:
+    """The header's problem, with the columns to choose from."""
+    missing = [role for role in KINDS[kind][0] if role not in header.roles] or ["ROLE"]
+    if header.names[0] == "column 1" and header.names[-1].startswith("column ") and table.sample:
+        line, cells = next((row for row in table.sample if row[0] > header.line), table.sample[0])
+        cause = (
+            header.problem
+            if header.mistaken
+            else f"it has no header (line {line} is {', '.join(cells)[:200]})"
+        )
+        message = f"{cause}. Add a first row that names the columns ({', '.join(KINDS[kind][0])})."
+        purpose, blank = "name them by their numbers instead", "NUMBER"
+    else:
+        message = f"{header.problem}. Its columns are {', '.join(name[:60] for name in header.names[:40])}."
+        purpose, blank = "choose", "COLUMN"
+        if missing == ["user"] and any(is_called("order", name) for name in header.names):
+            message += " If another table says whose each order is, give both as the interactions."
+    hint = Hint(purpose, "columns", ({f"{kind}.{role}": blank for role in missing},))
+    return AmbiguousError(f"{table.label}: {message}", hint, choices=header.names)
 
 
 def guess_header(table: Table, kind: str, choices: Choices, hints: Choices | None = None) -> Header:
+    """By names alone. `choices` must be columns of this table; `hints` apply only where they are."""
+
     def assign(line: int, names: list[str]) -> Header:
         return _assign(kind, line, names, choices, hints or {})
 
     if table.names is not None:
-        return assign(0, [name.strip() for name in table.names])
+        if not _counts_columns(table.names):
+            return assign(0, [name.strip() for name in table.names])
+        return _unnamed(table, kind, 0, table.names, choices, hints or {})
     if not table.sample:
         raise KgexplainError(f"{table.label} is empty.")
     limits.check(table.label, "columns", max(len(cells) for _, cells in table.sample), limits.COLUMNS)
     width = Counter(len(cells) for _, cells in table.sample).most_common(1)[0][0]
     rows = table.sample[:_HEADER_WITHIN]
+    # Among numbers, 0, 1, 2 may be a row.
+    if _counts_columns(rows[0][1]) and not all(cell.isdecimal() for _, cells in rows[1:] for cell in cells):
+        return _unnamed(table, kind, *rows[0], choices, hints or {})
+    if _counts_columns(rows[0][1]) and not choices:
+        table.warn(
+            f"{table.label}: line {rows[0][0]} was read as data. If it only numbers the columns, remove it."
+        )
     filled = Counter(sum(map(bool, cells)) for _, cells in table.sample).most_common(1)[0][0]
     # The header is the first full row that names the roles. Titles and export details may stand above it.
     chosen = {**(hints or {}), **choices}
@@ -61,22 +87,32 @@ def guess_header(table: Table, kind: str, choices: Choices, hints: Choices | Non
         return max((header for header in named if header.line <= line), key=lambda header: len(header.names))
     if not _is_data(cells, [row for _, row in table.sample[first + 1 :]], kind):
         if any(str(choice).isdecimal() for choice in chosen.values()):
-            table.warnings.append(
+            table.warn(
                 f"{table.label}: line {line} was taken as the header. If it is data, add a header above it."
             )
         return assign(line, cells)
-    numbered = [f"column {n + 1}" for n in range(width)]
-    if (table.separator, kind, width) == ("::", "items", 3):
+    return _unnamed(table, kind, 0, ["0"] * width, choices, hints or {})
+
+
+def _counts_columns(cells: list[str]) -> bool:
+    """`0,1,2` or `,0,1,2`: what pandas writes above columns without names."""
+    numbers = cells[1:] if cells[:1] == [""] else cells
+    return len(numbers) > 1 and numbers == [str(n) for n in range(len(numbers))]
+
+
+def _unnamed(
+    table: Table, kind: str, line: int, cells: list[str], choices: Choices, hints: Choices
+) -> Header:
+    numbered = [f"column {n + 1}" for n in range(len(cells))]
+    if (table.separator, kind, len(cells)) == ("::", "items", 3):
         numbered[2] = "genres"  # MovieLens's movies.dat
-    header = _assign(kind, 0, numbered, _usual_order(table, kind, width) | dict(choices), hints or {})
-    if header.problem:
-        flags = " ".join(f"--column {kind}.{role}={n + 1}" for n, role in enumerate(KINDS[kind][0]))
-        problem = (
-            f"it has no header (line {line} is {', '.join(cells)[:200]}). Add a first row that names the "
-            f"columns ({', '.join(roles_of(kind))}), or give their numbers, as in {flags}."
-        )
-        return Header(0, numbered, header.roles, problem)
-    return header
+    usual = _usual_order(table, kind, len(cells), skip=int(not cells[0]))
+    usual = {
+        role: n
+        for role, n in usual.items()
+        if role not in hints or find_column(numbered, hints[role] or n) is None
+    }
+    return _assign(kind, line, numbered, usual | dict(choices), hints)
 
 
 def guess_kind(table: Table) -> str | None:
@@ -113,8 +149,10 @@ def _assign(kind: str, line: int, names: list[str], choices: Choices, hints: Cho
                 problems.append(f"{names[position]!r} is chosen for two roles")
             else:
                 roles[role] = position
+    fixed = {role: None for role in KINDS[kind][1] if role in chosen and not chosen[role]} | roles
+    mistaken = bool(problems)
     for role in roles_of(kind):
-        skipped = role in chosen and not chosen[role]
+        skipped = role in fixed
         free = ["" if n in roles.values() else name for n, name in enumerate(names)]
         found = [] if role in roles or skipped else candidates(kind, role, free)
         if role in required and len(found) > 1:
@@ -124,12 +162,7 @@ def _assign(kind: str, line: int, names: list[str], choices: Choices, hints: Cho
         elif role in required and role not in roles and not choices.get(role):
             problems.append(f"no column is recognised as the {role}")
     roles = {role: roles[role] for role in roles_of(kind) if role in roles}
-    if not problems:
-        return Header(line, names, roles)
-    missing = next((role for role in required if role not in roles), "ROLE")
-    columns = ", ".join(name[:60] for name in names[:40])
-    advice = f"Its columns are {columns}. Choose with --column {kind}.{missing}=COLUMN."
-    return Header(line, names, roles, f"{'; '.join(problems)}. {advice}")
+    return Header(line, names, roles, fixed, "; ".join(problems), mistaken)
 
 
 def _names_roles(kind: str, cells: list[str], chosen: Choices) -> bool:
@@ -151,18 +184,23 @@ def _is_data(row: list[str], below: list[list[str]], kind: str) -> bool:
     """Unlike a header, a row of data holds numbers, or values that come again in their columns."""
     repeats = any(cell and cell == other for later in below for cell, other in zip(row, later, strict=False))
     named = any(candidates(kind, role, row) for role in KINDS[kind][0])
-    return repeats or (not named and any(_NUMBER.search(cell) for cell in row[:3]))
+    heads_numbers = any(
+        cell and not _NUMBER.match(cell) and all(later[n:] and _NUMBER.match(later[n]) for later in below)
+        for n, cell in enumerate(row if below else ())
+    )
+    return repeats or (not named and not heads_numbers and any(_NUMBER.search(cell) for cell in row[:3]))
 
 
-def _usual_order(table: Table, kind: str, width: int) -> dict[str, str | int | None]:
-    """Column numbers for the headerless files whose order is a firm convention."""
+def _usual_order(table: Table, kind: str, width: int, skip: int) -> dict[str, int]:
+    """Column numbers for the headerless files whose order is a firm convention, after `skip` columns."""
     order: tuple[str, ...] = ()
     if table.separator == "::":
         order = _MOVIELENS.get(kind, KINDS[kind][0])
-    elif kind == "triples" and width == 3:
-        variety = [len({cells[n] for _, cells in table.sample if len(cells) == 3}) for n in range(3)]
-        order = KINDS[kind][0] if variety[1] < min(variety[0], variety[2]) else ()
-    return {role: n + 1 for n, role in enumerate(order[:width])}
+    elif kind == "triples" and width == 3 + skip:
+        rows = [cells[skip:] for _, cells in table.sample[1:] or table.sample if len(cells) == width]
+        heads, relations, tails = (len({cells[n] for cells in rows}) for n in range(3))
+        order = KINDS[kind][0] if relations < min(heads, tails) or relations == 1 else ()
+    return {role: skip + n + 1 for n, role in enumerate(order[:width])}
 
 
 def _fits_unnamed(table: Table, kind: str) -> bool:

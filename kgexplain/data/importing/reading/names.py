@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # kind -> (required roles, optional roles)
 KINDS = {
@@ -14,54 +15,71 @@ KINDS = {
     "users": (("user",), ()),
 }
 
-_PEOPLE = (
+# What exports write for "no value". `NA` is not among them: it is also a country and a surname.
+PLACEHOLDERS = (
+    *("NULL", "null", "(null)", "[NULL]", "<null>", "\\N", "None", "undefined", "(not set)", "(blank)"),
+    *("NaN", "nan", "NaT", "<NA>", "N/A", "n/a", "-", "--", '""'),
+    *("#N/A", "#NV", "#NULL!", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "#DIV/0!"),
+)
+
+PEOPLE = (
     "customer|cust|client|member|visitor|reviewer|buyer|shopper|reader|viewer|listener|subscriber|player"
-    "|student|learner|guest"
+    "|student|learner|guest|household|patron|borrower|purchaser|consumer|rater|kunden?|cliente|usuario"
+    "|utilisateur|klant"
 )
-_GOODS = (
+_WARES = (
     "product|prod|movie|film|book|article|song|track|game|video|course|business|recipe|anime|show|content"
-    "|listing|news|restaurant|hotel|stock|sku|asin|isbn"
+    "|listing|news|restaurant|hotel|artikel|produkt|produit|producto|produto|articulo|artículo"
 )
+GOODS = f"{_WARES}|stock|sku|asin|isbn"
 _EVENTS = (
     "order|ordered|purchase|purchased|bought|sale|sold|event|created|rating|rated|review|unixreview|invoice"
     "|transaction|interaction|visit|viewed|watched|played|clicked|unix|view|watch|play|click|listen|listened"
     "|loan|borrow|borrowed|checkout|booking|booked|download|downloaded|rental|read|payment"
 )
-_CODE = "(no|nr|num|number|code|key|idx|index|uuid)"
+_CODE = "(no|nr|num|number|nummer|code|key|idx|index|uuid|guid|hash|ref)"
 
-# role -> patterns for a column's name, from the surest to the least sure
+# role -> patterns for a column's name, from the surest to the least sure. `*` allows words before it.
 _SPELLINGS = {
     "user": [
-        "userid",
-        f"user{_CODE}?|uid",
-        f"({_PEOPLE})id",
-        f"({_PEOPLE}){_CODE}",
-        _PEOPLE,
-        f"(account|person|session)(id|{_CODE})?",
-        f"(user|{_PEOPLE})(name|email)|email",
+        f"(user|{PEOPLE})uniqueid",
+        "users?ids?",
+        f"users?{_CODE}?|uid",
+        f"({PEOPLE})s?ids?",
+        f"({PEOPLE})s?{_CODE}",
+        f"*(user|{PEOPLE})s?(pseudo|external|anonymous)?(ids?|{_CODE})",
+        f"({PEOPLE})s?",
+        f"(account|person|profile|contact|distinct|anonymous)(id|{_CODE})|account|person",
+        f"*(user|{PEOPLE})(email|login)(address)?|(contact|billing)?email(address)?",
+        f"(user|{PEOPLE})name",
+        f"session(id|{_CODE})?",
         "id",  # of a user table only
     ],
     "item": [
-        "itemid",
-        f"item{_CODE}|iid",
-        "item",
-        f"({_GOODS})id",
-        f"({_GOODS}){_CODE}|sku|asin|isbn",
+        "items?ids?",
+        f"items?{_CODE}s?|iid",
+        "items?",
+        f"({GOODS})s?ids?",
+        f"({GOODS})s?{_CODE}s?|(sku|asin|isbn)s?",
+        f"*(item|{GOODS})s?(ids?|{_CODE})|(lineitem|item|product|variant)?sku|asin",
         "id",  # of an item table only
-        _GOODS.replace("|stock", ""),
+        f"({_WARES})s?",
+        "*variantid|barcode|ean(13)?|upc|gtin|isbn1[03]|parentasin",
         "(artist|album)id",
-        f"(item|{_GOODS})(name|title)|title",
+        f"(lineitems?|item|{GOODS})(name|title)|title",
         "artist|album",
     ],
     "name": [
         "name|title",
-        f"(item|entity|relation|display|{_GOODS})(name|title)",
-        "label|primarytitle|originaltitle",
-        f"item|{_GOODS.partition('|stock')[0]}",  # beside an id column, a bare "product" is the name
+        f"(lineitems?|item|entity|relation|display|{GOODS})(name|title)",
+        f"(item|entity|node|property|relation|pref|rdfs|{GOODS})label|prod(uct)?displayname",
+        "label|primarytitle|originaltitle|titel|titre|t[ií]tulo|nombre|nome?|naam|(artikel)?bezeichnung",
+        f"item|{_WARES}",  # beside an id column, a bare "product" is the name
+        f"(lineitems?|item|short|{GOODS})?(description|desc)|d[eé]signation|libell[eé]",
     ],
     "rating": [
         "rating",
-        f"(user|{_GOODS})?(ratings?|score|stars)|overall",
+        f"(user|{GOODS})?(ratings?|score|stars)|overall",
         "thumbs?|vote|votedup|liked|(is)?recommended",
         "weight|plays|playcount|label",
     ],
@@ -71,6 +89,7 @@ _SPELLINGS = {
         "date",
         f"({_EVENTS})(timestamp|datetime|date|time|at|on)",
         "time",
+        ".*(timestamp|unixtime|epoch).*",
     ],
     "split": ["(data)?split"],
     "event": [
@@ -84,11 +103,51 @@ _SPELLINGS = {
         "(payment|line|item)?status|orderstate",
         "(is|was)?(cancell?ed|returned|refunded)|is(return|refund)|cancell?edat",
     ],
-    "head": ["head(id|entity)?", "subject(id)?|source(id)?|from|h|s"],
+    "head": ["head(id|entity)?", "(subject|source|from|start|src)(id|node)?|h|s"],
     "relation": ["relation(id|type)?", "relationship|predicate(id)?|rel|property|edge(type)?|r|p", "type"],
-    "tail": ["tail(id|entity)?", "object(id)?|target(id)?|to|t|o|value"],
+    "tail": ["tail(id|entity)?", "(object|target|to|end|dst)(id|node)?|t|o|value"],
     "entity": ["entity(id)?", "(node|kg|freebase|wikidata|dbpedia)(id|uri)?|uri|eid", "id"],
 }
+# Before an id, these words make it the id of something else.
+_NOT_OURS = re.compile(
+    "parent|seller|vendor|supplier|manufacturer|store|shop|category|brand|related|similar|recommended|referr"
+    "|previous|next|agent|staff|employee|by|^(order|line|orderline|cart)items?(id|no|number)$"
+)
+
+_ATTRIBUTES = "categor(y|ies)|brand|vendor|manufacturer|supplier|genre|author|director|artist|publisher"
+_PARTICULARS = (
+    "(first|last|full|user|sur)?name|address.*|street.*|city|town|zip.*|post(al)?code|(tele)?phone.*|email.*"
+    "|company|province.*|state|country.*|id"
+)
+_PARTIES = (
+    "billing|shipping|delivery|shipto|billto|recipient|cardholder|user|customer|cust|client|buyer|purchaser"
+)
+# Further things that a column's name can suggest. The values decide.
+_MEANINGS = {
+    "personal anywhere": f"({_PARTIES}|reviewer|member|kunden)(address)?({_PARTICULARS})",
+    "personal": f"({_PARTIES}|payment|kunden)(?!tags?$).*|(ship|bill|contact|{PEOPLE})({_PARTICULARS})"
+    "|(first|last|full|sur|given|family)name|.*email(address)?|(tele)?phone(no|number)?|address.*|street.*",
+    "order": f"(sales)?(order|invoice|transaction|basket|receipt|cart|purchase|booking)(id|name|{_CODE})?"
+    "|bestell(nummer|nr)|rechnungs(nummer|nr)",
+    "other id": ".*(order|store|shop|seller|vendor|category|brand|row|line|event|review|campaign|type"
+    "|status|country|zip|post|currency|region|branch|payment|channel|promo|coupon|staff|employee|device|group"
+    "|department).*",
+    "other time": ".*(birth|dob|signup|regist|joined|since|release|publish|cancel|refund|return|expir).*",
+    "measure": ".*(stock|inventory|qty|quantity|price|cost|amount|total|weight|rank|year|rating|votes"
+    "|position|(?<!ac)count|sales|sold|units|pages|minutes).*",
+    "price": "(lineitems?|item|product|variant|unit|list|sales?|retail|regular|selling|net|gross|einzel)*"
+    "(price|cost|preis|prix|precio)(each|perunit|usd|eur|gbp)?",
+    "title": ".*(name|title)",
+    "tag": "(user)?(tag|keyword|genre|topic|shelf|mood|theme|label)s?(id|name|value)?",
+    "of goods": f"(lineitem|item|variant|{_WARES}).*|description"
+    f"|(sub|main)?({_ATTRIBUTES})s?(name|id|code|[0-9])?",
+    "attribute": f".*({_ATTRIBUTES}|cast|actor|star|writer|creator|owner|seller|studio"
+    "|address|city|location).*",
+    "id": "id|sku|(item|product)(id|sku)",
+    "parent": "parent(id|sku|asin|code|item|product)*|itemgroupid|variantof|master(sku|id)",
+    "product group": "(url)?handle|slug|parent.*|(product|style|group|model)(id|code)",
+}
+_ID_WORDS = {"id", "ids", "no", "nr", "number", "code", "key", "uuid", "sku", "asin", "isbn", "ean", "upc"}
 
 
 def roles_of(kind: str) -> tuple[str, ...]:
@@ -105,12 +164,62 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", untyped(name)).casefold())
 
 
+def is_called(meaning: str, name: str) -> bool:
+    return bool(re.fullmatch(_MEANINGS[meaning], plain(name)))
+
+
+def is_id(name: str) -> bool:
+    """`wine_id`, `StockCode` and `itemid`, but not `paid`."""
+    ends_so = bool(_ID_WORDS.intersection(_words(name)[-1:]))
+    return ends_so or bool(re.fullmatch(f"(user|item|{PEOPLE}|{GOODS})(id|{_CODE})", plain(name)))
+
+
+def is_index(name: str) -> bool:
+    """Whether the name is none, or one that pandas gives its index."""
+    return bool(re.fullmatch(r"|column1|unnamed\d+|index(level\d+)?|level\d+", plain(name)))
+
+
+def name_value_pairs(names: list[str]) -> dict[int, int]:
+    """The position of each column such as `Option1 Name` or `attribute` -> that of its `… Value`."""
+    spelled, pairs = [plain(name) for name in names], dict[int, int]()
+    for value, name in enumerate(spelled):
+        if found := re.fullmatch(r"(.*?)values?(\d*)", name):
+            stem, number = found.groups()
+            bare = ["attribute", "attributename", "attr", "property", "feature", "field", "spec", "key"]
+            keys = [f"{stem}name{number}", f"{stem}key{number}"] if stem else []
+            keys += [stem] if stem in bare else [] if stem else bare + ["name"] * (len(names) == 3)
+            pairs |= {spelled.index(key): value for key in [key for key in keys if key in spelled][:1]}
+    return pairs
+
+
+@lru_cache(maxsize=50_000)
+def _rank(role: str, name: str, bare_id: bool) -> int | None:
+    words = _words(name)
+    if words[1:] and words[0] in ("id", "cod", "code", "num", "nr"):  # id_cliente
+        words = [*words[1:], "id"]
+    whole = {plain(name), "".join(words)}
+    ours = not _NOT_OURS.search("".join(words))
+    endings = {"".join(words[n:]) for n in range(len(words))} if ours else set()
+    for number, pattern in enumerate(_SPELLINGS[role]):
+        spellings = endings if pattern[0] == "*" else whole
+        if (bare_id or pattern != "id") and any(
+            re.fullmatch(pattern.lstrip("*"), each) for each in spellings
+        ):
+            return number
+    return None
+
+
+def rank(kind: str, role: str, name: str) -> int | None:
+    """How surely the name suggests the role, from 0; None if it does not."""
+    bare_id = kind in (("users",) if role == "user" else ("items", "entities"))
+    return _rank(role, name, bare_id) if len(name) <= 60 else None
+
+
 def candidates(kind: str, role: str, names: list[str]) -> list[int]:
     """The positions of the names that fit `role` best."""
-    spelled = [plain(name) for name in names]
-    for pattern in _SPELLINGS[role]:
-        if pattern == "id" and kind not in (("users",) if role == "user" else ("items", "entities")):
-            continue
-        if found := [position for position, name in enumerate(spelled) if re.fullmatch(pattern, name)]:
-            return found
-    return []
+    ranks = {n: found for n, name in enumerate(names) if (found := rank(kind, role, name)) is not None}
+    return [position for position, found in ranks.items() if found == min(ranks.values())]
+
+
+def _words(name: str) -> list[str]:
+    return [plain(word) for word in re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", untyped(name)) if word]

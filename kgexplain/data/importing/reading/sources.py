@@ -1,16 +1,15 @@
 """Finding the table in whatever the user points at. Formats are told by content, not by extension."""
 
-import gzip
+import lzma
 import re
-import shutil
-import tempfile
+import sqlite3
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TypeAlias
 
 import duckdb
@@ -20,27 +19,36 @@ from python_calamine import CalamineError
 
 from kgexplain.data import limits
 from kgexplain.data.importing.options import AmbiguousError
-from kgexplain.data.importing.reading import typed, workbook
+from kgexplain.data.importing.reading import archives, typed, workbook
 from kgexplain.data.importing.reading.delimited import read_delimited
 from kgexplain.data.importing.reading.header import guess_kind
-from kgexplain.data.importing.reading.jsonlines import read_json_lines
+from kgexplain.data.importing.reading.neo4j import read_neo4j
+from kgexplain.data.importing.reading.rdf import read_rdf
+from kgexplain.data.importing.reading.records import looks_like_json, read_json
 from kgexplain.data.importing.reading.table import Table
-from kgexplain.data.importing.reading.text import TextFile
+from kgexplain.data.importing.reading.text import NAME_ENCODING, TextFile
 from kgexplain.data.sql import first_line
 from kgexplain.errors import KgexplainError
 
 _PARTS_TO_TRY = 20
-_SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "zip", b"PK\x05\x06": "zip", b"\x1f\x8b": "gzip"}
-_REFUSED = {
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file",
-    b"SQLite f": "a SQLite file",
-    b"%PDF": "a PDF",
+_SIGNATURES = {
+    rb"PAR1": "parquet",
+    rb"PK(\x03\x04|\x05\x06)": "zip",
+    rb"\x1f\x8b": "gzip",
+    rb"BZh[1-9]1AY": "bzip2",
+    rb"\xfd7zXZ": "xz",
+    rb"SQLite format 3\0": "sqlite",
+    rb"(?s).{8}DUCK.{0,3}\0": "duckdb",
+    rb"\xd0\xcf\x11\xe0": "xls",
+    rb"%PDF": "pdf",
 }
+_WORKBOOKS = {"xl/workbook.xml": "xlsx", "content.xml": "ODS"}  # by a file in their zip archive
+_SHEETS = ("xlsx", "xls", "ODS")
 
 
 @dataclass(frozen=True)
 class TableIn:
-    """A table of a DuckDB file, a sheet of a workbook or a file of a zip archive; also `path#name`."""
+    """A table of a database, a sheet of a workbook or a file of a zip archive; also `path#name`."""
 
     path: str | PathLike[str]
     name: str
@@ -59,11 +67,12 @@ def reading(label: str) -> Iterator[None]:
         CalamineError,
         zipfile.BadZipFile,
         zlib.error,
+        lzma.LZMAError,
         EOFError,
         UnicodeError,
     ) as error:
         raise KgexplainError(f"{label} is damaged or cut short: {first_line(error)}.") from error
-    except (OSError, duckdb.Error) as error:
+    except (OSError, duckdb.Error, sqlite3.Error) as error:
         raise KgexplainError(f"Could not read {label}: {first_line(error)}.") from error
 
 
@@ -81,23 +90,24 @@ class Opener:
         path, part, label = self._resolve(source, kind)
         with reading(label):
             form = _format(path, label)
+            if part is not None and form in _SHEETS:
+                return workbook.read_sheet(path, part, label, form)
             if part is not None:
-                read = typed.read_database_table if form == "duckdb" else workbook.read_sheet
+                read = typed.read_database_table if form == "duckdb" else typed.read_sqlite_table
                 return read(path, part, label)
             if form == "parquet":
                 return typed.read_parquet(path, label)
             file = TextFile.at(path, label, self.encoding)
-            start = file.start()[:1000]
-            if re.match(r"\s*\[\s*\{", start):
-                raise KgexplainError(f"{label} is one JSON array. Save it as JSON Lines, one object a line.")
-            is_json = re.match(r'\s*(.*\n)?\s*\{\s*"[^"]*"\s*:', start)
-            table = read_json_lines(file) if is_json else read_delimited(file)
+            start = file.start()
+            if (table := read_rdf(file, start)) is None:
+                table = read_json(file) if looks_like_json(start) else read_delimited(file, start)
             if file.encoding == "cp1252" and not self.encoding:
-                table.warnings.append(
+                table.warn(
                     f"{label} is not UTF-8 and was read as Western European Windows text. "
-                    "If its letters look wrong, name its encoding with --encoding."
+                    "If its letters look wrong, it has another encoding.",
+                    NAME_ENCODING,
                 )
-            return table
+            return (kind in ("", "triples", "entities") and read_neo4j(table)) or table
 
     def text(self, source: Source) -> TextFile:
         """A file whose lines a layout reads by itself."""
@@ -109,18 +119,17 @@ class Opener:
         """What a folder, archive, workbook or database holds, by name. Empty for a single table."""
         with reading(path.name):
             if path.is_dir():
-                return {
-                    file.name: file
-                    for file in sorted(path.iterdir())
-                    if file.is_file() and _visible(file.name)
-                }
+                if _is_one_table(path):
+                    return {path.name: path}
+                found = [each for each in sorted(path.iterdir()) if archives.is_visible(each.name)]
+                return {each.name: each for each in found if each.is_file() or _is_partitioned(each)}
             form = _format(path, path.name)
             if form == "zip":
-                return self._unzip(path)
-            if form in ("duckdb", "xlsx"):
-                names = (
-                    typed.database_tables(path) if form == "duckdb" else workbook.sheet_names(path, path.name)
-                )
+                return dict(archives.unzip(path, self.scratch))
+            if form in _SHEETS:
+                return {name: TableIn(path, name) for name in workbook.sheet_names(path, path.name)}
+            if form in ("duckdb", "sqlite"):
+                names = typed.database_tables(path) if form == "duckdb" else typed.sqlite_tables(path)
                 return {name: TableIn(path, name) for name in names}
         return {}
 
@@ -129,12 +138,13 @@ class Opener:
         path, wanted = _address(source)
         label = path.name
         for _ in range(4):  # such as a workbook in a gzip file in a zip archive
-            if path.is_dir():
-                raise KgexplainError(f"{path} is a folder, where one table is expected.")
             with reading(label):
-                if (form := _format(path, label)) == "gzip":
-                    path = self._gunzip(path, label)
+                if (form := _format(path, label)) in archives.STREAMS:
+                    path = archives.decompress(path, form, label, self.scratch)
                     continue
+                # A hidden sheet is read only when it is asked for by name.
+                if form in _SHEETS and wanted and wanted in workbook.sheet_names(path, label, hidden=True):
+                    return path, wanted, f"{label}#{wanted}"
             if form in ("text", "parquet") and wanted is None:
                 return path, None, label
             parts = self.parts(path)
@@ -158,37 +168,6 @@ class Opener:
             if len(fitting := list(filter(fits, parts))) == 1:
                 return fitting[0]
         return None
-
-    def _gunzip(self, path: Path, label: str) -> Path:
-        target = Path(tempfile.mkdtemp(dir=self.scratch)) / path.stem
-        with gzip.open(path) as packed, target.open("wb") as unpacked:
-            while chunk := packed.read(2**22):
-                unpacked.write(chunk)
-                limits.check_unpacked(label, packed.fileobj.tell(), unpacked.tell())  # type: ignore[union-attr]
-        return target
-
-    def _unzip(self, path: Path) -> dict[str, Source]:
-        """Unpack by bare file name, so that no member can point outside the scratch folder."""
-        folder, files = Path(tempfile.mkdtemp(dir=self.scratch)), dict[str, Source]()
-        with zipfile.ZipFile(path) as archive:
-            members = archive.infolist()
-            limits.check(path.name, "files", len(members), limits.ARCHIVE_FILES)
-            limits.check_unpacked(path.name, path.stat().st_size, sum(member.file_size for member in members))
-            for member in members:
-                name = PurePosixPath(member.filename.replace("\\", "/").replace(":", "_")).name
-                if member.is_dir() or not _visible(name):
-                    continue
-                if name in files:
-                    raise KgexplainError(
-                        f"{path.name} holds two files named {name}. Unpack it and choose one."
-                    )
-                try:
-                    with archive.open(member) as packed, (folder / name).open("wb") as unpacked:
-                        shutil.copyfileobj(packed, unpacked)
-                except RuntimeError as error:  # a password, or an unusual compression
-                    raise KgexplainError(f"{path.name} must be unpacked first: {error}.") from error
-                files[name] = folder / name
-        return files
 
 
 def stem(name: str) -> str:
@@ -215,26 +194,33 @@ def _choose(label: str, names: list[str], wanted: str | None) -> str:
         raise KgexplainError(f"{label} holds no tables or sheets.")
     problem = "holds several tables" if wanted is None else f"has no {wanted!r}"
     message = f"{label} {problem}. Choose among {', '.join(names)}, as in {label}#{names[0]}."
-    raise AmbiguousError(message, "part", names)
+    raise AmbiguousError(message, option="part", choices=names)
 
 
 def _format(path: Path, label: str) -> str:
+    if path.is_dir():
+        if not typed.parquet_parts(path):
+            raise KgexplainError(f"{path} is a folder without Parquet files, where one table is expected.")
+        return "parquet"
     if not path.is_file():
         raise KgexplainError(f"There is no file or folder {path}.")
     limits.check(label, "bytes", path.stat().st_size, limits.FILE_BYTES)
     with path.open("rb") as file:
         start = file.read(16)
-    for signature, what in _REFUSED.items():
-        if start.startswith(signature):
-            raise KgexplainError(f"{label} is {what}. Save the table as CSV or xlsx.")
-    if start[8:12] == b"DUCK" and b"\0" in start[12:]:
-        return "duckdb"
-    form = next((form for signature, form in _SIGNATURES.items() if start.startswith(signature)), "text")
+    form = next((form for signature, form in _SIGNATURES.items() if re.match(signature, start)), "text")
+    if form == "pdf":
+        raise KgexplainError(f"{label} is a PDF. Save the table as CSV or xlsx.")
     if form == "zip":
         with zipfile.ZipFile(path) as archive:
-            return "xlsx" if "xl/workbook.xml" in archive.namelist() else form
+            return next((book for member, book in _WORKBOOKS.items() if member in archive.namelist()), form)
     return form
 
 
-def _visible(name: str) -> bool:
-    return bool(name) and not name.startswith((".", "~$"))
+def _is_one_table(folder: Path) -> bool:
+    """Whether all that a folder holds is partitions, or the parts that Spark and Dask number."""
+    names = filter(archives.is_visible, (path.name for path in folder.iterdir()))
+    return all(re.match(r"\w+=|part[-._]?\d", name) for name in names) and _is_partitioned(folder)
+
+
+def _is_partitioned(path: Path) -> bool:
+    return path.is_dir() and bool(typed.parquet_parts(path))

@@ -9,10 +9,11 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from kgexplain.data import limits
-from kgexplain.errors import KgexplainError
+from kgexplain.errors import Hint, KgexplainError
 
 _CHUNK = 2**22  # characters
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # other code pages cannot be told from cp1252
+NAME_ENCODING = Hint("name the file's encoding", "encoding")
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class TextFile:
                     limits.check(self.label, "rows", line, limits.ROWS)
         except (UnicodeError, LookupError) as error:
             raise KgexplainError(
-                f"{self.label} cannot be read as {self.encoding} text ({error}). "
-                "Save it as UTF-8, or name its encoding with --encoding."
+                f"{self.label} cannot be read as {self.encoding} text ({error}). Save it as UTF-8.",
+                NAME_ENCODING,
             ) from error
 
     def start(self) -> str:
@@ -69,5 +70,6 @@ def _encoding(path: Path, label: str) -> str:
             return name.replace("_", "-")
     raise KgexplainError(
         f"{label} is not a table that can be read, or not UTF-8, UTF-16 or Windows-1252 text. "
-        "Save it as UTF-8 CSV, or name its encoding with --encoding."
+        "Save it as UTF-8 CSV.",
+        NAME_ENCODING,
     )

@@ -1,10 +1,23 @@
 """SQL that reads a column of text as numbers, times or splits. A whole column is read one way."""
 
+import html
+import re
 from dataclasses import dataclass
+from html.entities import html5
+
+import pyarrow as pa
 
 from kgexplain.data.importing.options import DATE_ORDERS, DECIMAL_MARKS, AmbiguousError, Options
-from kgexplain.data.sql import Connection, literal, look_alike, narrowed, scalar
+from kgexplain.data.importing.reading.times import read_times
+from kgexplain.data.sql import Connection, column, literal, look_alike, narrowed, scalar
+from kgexplain.errors import Hint
 
+SPELLED_DATE = (
+    r"^(\pL{3,9}\.?,? )?([0-9]{1,4}(st|nd|rd|th)?[-./ 年]+\w+|\pL{3,9}\.? [0-9]{1,2}(st|nd|rd|th)?)"
+    r"([-./, ]+[0-9]{2,4}($|[ T,])|月| [0-9]{2}:.* [0-9]{4}$)"
+)
+
+_ENTITY = "&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
 _CURRENCY = "[$€£¥₹]"
 _GROUPING = r"[ '’\x{a0}\x{202f}]"
 _AMOUNT = (
@@ -16,9 +29,7 @@ _ONLY_DECIMAL = {
     rf"|[0-9]{{1,3}}(?:[{other}][0-9]{{3}})+(?:[{mark}][0-9]+|[{other}][0-9]{{3}}))"
     for mark, other in (".,", ",.")
 }
-_NUMERIC_DATE = r"^([0-9]{1,2})[./-]([0-9]{1,2})[./-](?:[0-9]{4}|[0-9]{2})(?:$|[ T,])"
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-_NAMED_MONTHS = ("%d %b", "%d %B", "%b %d", "%B %d")
+_NUMERIC_DATE = r"^(?:\pL+\.?,? )?([0-9]{1,2})[./-] ?([0-9]{1,2})[./-] ?(?:[0-9]{4}|[0-9]{2})(?:$|[ T,])"
 _SPLITS = {"train(ing)?": 0, "val(id(ation)?)?|dev": 1, "test(ing)?": 2}
 
 
@@ -51,10 +62,8 @@ class Cells:
         marks = [self.options.decimal] if self.options.decimal else [m for m in sure if self.first(sure[m])]
         doubtful = rf"[-+]?[1-9][0-9]{{0,2}}[,{'.' if self.semicolons else ''}][0-9]{{3}}"
         if len(marks) != 1 and (unclear := self.first(f"regexp_full_match({digits}, '{doubtful}')")):
-            advice = (
-                "may have a decimal or a thousands mark. Name the decimal mark: --decimal . or --decimal ,"
-            )
-            raise AmbiguousError(f"{self.quote(unclear)} {advice}", "decimal", DECIMAL_MARKS)
+            doubt = f"{self.quote(unclear)} may have a decimal or a thousands mark."
+            raise AmbiguousError(doubt, Hint("name the decimal mark", "decimal", DECIMAL_MARKS))
         either = f"regexp_full_match({digits}, '[-+]?[0-9]+([.,][0-9]{{3}})?')"
         text = f"""CASE WHEN {digits} = '' THEN replace({self.cell}, ',', '.')
             WHEN {sure["."]} THEN {read["."]} WHEN {sure[","]} THEN {read[","]}
@@ -72,21 +81,7 @@ class Cells:
 
     def date(self) -> str:
         """A time without a zone is taken as UTC."""
-        year_first = f"regexp_matches({self.cell}, '^[0-9]{{4}}[-/.][0-9]')"
-        dashed = f"regexp_replace({self.cell}, '^(....)[.](..?)[.]', '\\1-\\2-')"
-        iso = f"try_cast({dashed} AS TIMESTAMPTZ)::TIMESTAMP"
-        if not self.first(f"NOT {year_first}"):
-            return iso
-        parts = r"^(\w+)[-./, ]+(\w+)[-./, ]+([0-9]+)[T,]? ?"
-        spaced = f"trim(regexp_replace({self.cell}, '{parts}', '\\1 \\2 \\3 '))"
-        days = ["%d %m" if self._day_first() else "%m %d", *_NAMED_MONTHS]
-        # A two-digit year is tried first, or %Y would read 24 as the year 24.
-        forms = [[f"{day} %y{clock}", f"{day} %Y{clock}"] for day in days for clock in _CLOCKS]
-        # Each failed try costs time, so the forms that the first rows have go first.
-        hits = ", ".join(f"count(try_strptime(text, {form}))" for form in forms)
-        uses = scalar(self.con, f"SELECT [{hits}] FROM (SELECT {spaced} AS text FROM {self.rows} LIMIT 200)")
-        formats = [each for _, form in sorted(zip(uses, forms, strict=True), reverse=True) for each in form]
-        return f"CASE WHEN {year_first} THEN {iso} ELSE try_strptime({spaced}, {formats}) END"
+        return read_times(self.con, self.rows, self.cell, self._day_first())
 
     def split(self) -> str:
         """0, 1 or 2. A column holds few spellings, so each is looked at once."""
@@ -116,6 +111,8 @@ class Cells:
     def _day_first(self) -> bool:
         if self.options.date_order:
             return self.options.date_order == "day-first"
+        if not self.first(f"regexp_matches({self.cell}, '{_NUMERIC_DATE}')"):
+            return True
         one, two = (
             f"try_cast(regexp_extract({self.cell}, '{_NUMERIC_DATE}', {n}) AS INTEGER)" for n in (1, 2)
         )
@@ -129,11 +126,24 @@ class Cells:
         doubt = (
             f"is day first, but line {month[0]} has {month[1]!r}" if month else "may be day or month first"
         )
-        advice = "Choose --date-order day-first or --date-order month-first."
-        raise AmbiguousError(f"{self.quote(unclear)} {doubt}. {advice}", "date_order", DATE_ORDERS)
+        raise AmbiguousError(f"{self.quote(unclear)} {doubt}.", Hint("say which", "date_order", DATE_ORDERS))
 
     def quote(self, cell: tuple[int, str]) -> str:
         return f"{self.label}, line {cell[0]}: {cell[1][:80]!r} in the column {self.name!r}"
+
+
+def decode_entities(con: Connection, rows: str, cell: str) -> None:
+    """`Tea &amp; Coffee` -> `Tea & Coffee`, also where it was escaped twice. `R&D` stays."""
+
+    def decoded(entity: re.Match[str]) -> str:
+        known = entity[0][1] == "#" or entity[0][1:] in html5
+        return html.unescape(entity[0]).replace("\N{NO-BREAK SPACE}", " ") if known else entity[0]
+
+    if texts := column(con, f"SELECT DISTINCT {cell} FROM {rows} WHERE regexp_matches({cell}, '{_ENTITY}')"):
+        plain = [re.sub(_ENTITY, decoded, re.sub(_ENTITY, decoded, text)).strip() for text in texts]
+        con.register("decoded", pa.table({"escaped": texts, "plain": plain}))
+        con.execute(f"UPDATE {rows} SET {cell} = nullif(plain, '') FROM decoded WHERE escaped = {cell}")
+        con.unregister("decoded")
 
 
 def _finite(number: str) -> str:

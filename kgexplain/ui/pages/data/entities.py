@@ -11,7 +11,7 @@ from kgexplain.ui.pages.data.statistics import require_facts
 from kgexplain.ui.runtime import cache, frame
 from kgexplain.viz.neighbourhood import neighbourhood_network
 
-_MATCHES, _DRAWN, _LISTED = 50, 12, 1000
+_MATCHES, _DRAWN, _LISTED, _NAMED = 50, 12, 1000, 5
 
 
 @frame.fragment
@@ -22,8 +22,12 @@ def render(info: DatasetInfo) -> None:
         "Search items and values", type="search", live="120ms", placeholder="Name or id", key="data.search"
     ).strip()
     found = _search(info, text)
+    if bare := _items_without_facts(info, text) if text else []:
+        listed = ", ".join(f"**{md(name)}**" for name in bare[:_NAMED]) + " and others" * (len(bare) > _NAMED)
+        st.info(f"In the dataset, but without facts: {listed}.", icon=":material/link_off:")
+    elif found.empty:
+        st.info(f"No item or value is called “{md(text)}”.", icon=":material/search_off:")
     if found.empty:
-        st.info(f"Nothing in the facts is called “{md(text)}”.", icon=":material/search_off:")
         return
     names = pickers.distinct_names(found["entity"], found["name"])
     facts = dict(zip(found["entity"], found["facts"], strict=True))
@@ -48,6 +52,11 @@ def render(info: DatasetInfo) -> None:
 @cache.derived(entries=128)
 def _search(info: DatasetInfo, text: str) -> pd.DataFrame:
     return stats.search_entities(info, text, _MATCHES)
+
+
+@cache.derived(entries=128)
+def _items_without_facts(info: DatasetInfo, text: str) -> list[str]:
+    return stats.search_items_without_facts(info, text, _NAMED + 1)
 
 
 @cache.derived(entries=128)

@@ -1,17 +1,22 @@
-"""Say what each uploaded table is and which column is which, beside its first rows."""
+"""Say what each uploaded table is and which column is which, beside its first rows.
+
+The page shows the library's guesses and passes on only the user's corrections, so what it shows is what
+an import does, here or on the command line.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
 
-from kgexplain.data.importing.preview import Preview
+from kgexplain.data.importing.preview import Guess, Preview
 from kgexplain.data.importing.reading import names
-from kgexplain.data.importing.reading.sources import Source
+from kgexplain.errors import KgexplainError
 from kgexplain.ui.components import widgets
 from kgexplain.ui.components.text import md
-from kgexplain.ui.pages.data import guessing, wording
-from kgexplain.ui.pages.data.uploads import UploadedTable, Uploads
+from kgexplain.ui.pages.data import wording
+from kgexplain.ui.pages.data.uploads import Part, UploadedTable, Uploads
+from kgexplain.ui.runtime import hints
 
 _SHOWN_ROWS = 4
 _LEAVE_OUT, _NO_COLUMN = "Leave this out", ""
@@ -21,13 +26,10 @@ _LEAVE_OUT, _NO_COLUMN = "Leave this out", ""
 class Plan:
     """What to import, and what must be settled first."""
 
-    sources: dict[str, Source] = field(default_factory=dict)  # by keyword of `import_dataset`
-    columns: dict[str, dict[str, str]] = field(default_factory=dict)
+    arguments: dict[str, Any] = field(default_factory=dict)  # of `import_dataset`: tables and columns
     problems: list[str] = field(default_factory=list)
-    item_ids: set[str] = field(default_factory=set)  # of the first interactions
-
-    def may_have(self, role: str) -> bool:
-        return "folder" in self.sources or bool(self.columns.get("interactions", {}).get(role))
+    roles: set[str] = field(default_factory=set)  # that the interactions have, or may have
+    title: str = ""  # the name of the main file
 
 
 def choose(uploads: Uploads, encoding: str | None) -> Plan:
@@ -38,21 +40,33 @@ def choose(uploads: Uploads, encoding: str | None) -> Plan:
         persist_state="session",
     ):
         _layout(uploads, encoding)
-        return Plan({"folder": uploads.whole})
-    plan, guessed = Plan(), guessing.guess_kinds(uploads.tables, encoding)
-    place = {table: list(wording.KINDS).index(kind) for table, kind in guessed.items()}
-    for table in sorted(uploads.tables, key=lambda table: place.get(table, len(wording.KINDS))):
-        with st.container(border=True, key=f"table-{table.key}"):
-            _table(uploads, table, guessed.get(table), encoding, plan)
-    if "interactions" not in plan.sources:
-        plan.problems.append(f"One file must be “{wording.KINDS['interactions']}”: who chose which item.")
-    elif not plan.problems and not {"items", "triples"} & plan.sources.keys():
-        _facts_from_interactions(uploads, encoding, plan)
+        return Plan({"folder": uploads.whole}, roles=set(names.roles_of("interactions")))
+    guessed, order = uploads.guess_kinds(encoding), [*wording.KINDS, None]
+    tables = sorted(uploads.tables, key=lambda table: order.index(guessed.get(table)))
+    # Every table's kind is needed before any columns, since keys are found by what joins.
+    cards = {table: _card(uploads, table, guessed.get(table), encoding) for table in tables}
+    parts = {Part(table, card[0]): card[1] for table, card in cards.items() if card}
+    logs = [part.table for part in parts if part.kind == "interactions"]
+    plan = Plan(title=logs[0].file.name if logs else "")
+    if logs and not {"items", "triples"} & {part.kind for part in parts}:
+        parts |= _facts_from_interactions(uploads, list(parts), encoding)
+    if isinstance(guesses := uploads.guess_columns(list(parts), encoding), KgexplainError):
+        plan.problems.append(hints.for_page(guesses))
+        return plan
+    for part, guess in guesses.items():
+        _roles(parts[part], uploads, part, guess, plan)
+        plan.arguments.setdefault(part.kind, []).append(part.table.source)
+        plan.arguments.setdefault("columns", {}).setdefault(part.kind, []).append(uploads.choices(part))
+    if (
+        len(combined := [p for p, guess in guesses.items() if p.kind == "interactions" and not guess.note])
+        > 1
+    ):
+        st.caption(f"The rows of {md(', '.join(part.table.label for part in combined))} are combined.")
     return plan
 
 
 def _can_be_mapped(uploads: Uploads) -> bool:
-    """Whether choosing by hand loses nothing: it cannot join split files, or name relations."""
+    """Whether choosing by hand loses nothing: it cannot keep a split given by files, or name relations."""
     labels = " ".join(table.label.lower() for table in uploads.tables)
     return uploads.layout == "tables" and "interactions" in labels and "relations" not in labels
 
@@ -68,102 +82,110 @@ def _layout(uploads: Uploads, encoding: str | None) -> None:
             if isinstance(found, Preview):
                 _rows(found)
             else:
-                st.caption(md(wording.for_page(found)))
+                st.caption(md(hints.for_page(found)))
 
 
-def _table(
-    uploads: Uploads, table: UploadedTable, guess: str | None, encoding: str | None, plan: Plan
-) -> None:
-    with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
-        st.markdown(f":material/table: **{md(table.label)}**")
-        st.button(
-            "Remove the file",
-            key=f"data.remove.{table.key}",
-            type="tertiary",
-            icon=":material/close:",
-            on_click=uploads.remove,
-            args=(table.file,),
+def _card(
+    uploads: Uploads, table: UploadedTable, guess: str | None, encoding: str | None
+) -> tuple[str, Any] | None:
+    """Draw a table. Returns its kind and the place for its columns, unless it is left out."""
+    with st.container(border=True, key=f"table-{table.key}"):
+        with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
+            st.markdown(f":material/table: **{md(table.label)}**")
+            st.button(
+                "Remove the file",
+                key=f"data.remove.{table.key}",
+                type="tertiary",
+                icon=":material/close:",
+                on_click=uploads.remove,
+                args=(table.file,),
+            )
+        if isinstance(found := table.preview(None, encoding), KgexplainError):
+            st.error(f"{md(hints.for_page(found))} It is left out.", icon=":material/error:")
+            return None
+        row, kinds = st.container(horizontal=True), [*wording.KINDS, _LEAVE_OUT]
+        shown = table.kind or guess or _LEAVE_OUT
+        key = f"data.kind.{table.key}.{shown}"
+        kind = row.selectbox(
+            "This table holds",
+            kinds,
+            index=kinds.index(shown),
+            format_func=lambda kind: wording.KINDS.get(kind, kind),
+            key=key,
+            on_change=lambda: setattr(table, "kind", st.session_state[key]),
+            width=260,
         )
-    if isinstance(found := table.preview(None, encoding), str):
-        st.error(f"{md(wording.for_page(found))} It is left out.", icon=":material/error:")
-        return
-    row, kinds = st.container(horizontal=True), [*wording.KINDS, _LEAVE_OUT]
-    kind = row.selectbox(
-        "This table holds",
-        kinds,
-        index=kinds.index(guess or _LEAVE_OUT),
-        format_func=lambda kind: wording.KINDS.get(kind, kind),
-        key=f"data.kind.{table.key}.{guess}",
-        width=260,
-        persist_state="session",
-    )
-    if kind in wording.KINDS and isinstance(as_kind := table.preview(kind, encoding), Preview):
-        found = as_kind
-        if kind in plan.sources:
-            plan.problems.append(f"Two tables are “{wording.KINDS[kind]}”. Leave one out, or join them.")
-        plan.sources[kind] = table.source
-        plan.columns[kind] = _roles(row, table, kind, found, plan)
-    _rows(found)
-    if kind == "items":
-        st.caption(
-            "Its other columns, such as a brand or a category, become the facts that explanations cite."
-        )
+        as_kind = table.preview(kind, encoding) if kind in wording.KINDS else found
+        _rows(as_kind if isinstance(as_kind, Preview) else found)
+        if kind in wording.ABOUT:
+            st.caption(wording.ABOUT[kind])
+        return (kind, row) if kind in wording.KINDS else None
 
 
-def _roles(row: Any, table: UploadedTable, kind: str, found: Preview, plan: Plan) -> dict[str, str]:
-    labels, guessed, chosen = _column_labels(found), dict(found.columns), dict[str, str]()
-    if kind == "items" and (matching := guessing.matching_column(found, plan.item_ids)):
-        guessed = {role: name for role, name in guessed.items() if name != matching} | {"item": matching}
-    for role in names.roles_of(kind):
-        required = role in names.KINDS[kind][0]
+def _roles(row: Any, uploads: Uploads, part: Part, guess: Guess, plan: Plan) -> None:
+    if guess.note:
+        row.caption(md(guess.note))
+    label, labels = part.table.label, _column_labels(guess.names)
+    columns = list(labels)
+    for role in guess.offered:
+        required = role in names.KINDS[part.kind][0]
         offered = labels if required else {_NO_COLUMN: "(none)"} | labels
-        guess = guessed.get(role, _NO_COLUMN)
-        column = row.selectbox(
+        shown = columns[guess.roles[role]] if role in guess.roles else _NO_COLUMN
+        key = f"data.role.{part.table.key}.{part.kind}.{role}.{shown}"
+        row.selectbox(
             wording.ROLES[role],
             list(offered),
-            index=list(offered).index(guess) if guess in offered else None,
+            index=list(offered).index(shown) if shown in offered else None,
             format_func=offered.__getitem__,
             placeholder="Choose a column",
-            key=f"data.role.{table.key}.{kind}.{role}.{guess}",
+            key=key,
+            on_change=_correct,
+            args=(uploads.choices(part), role, key),
             width=160,
-            persist_state="session",
         )
-        if column is None:
-            plan.problems.append(f"{table.label}: choose the column for “{wording.ROLES[role]}”.")
-        elif column and column in chosen.values():
-            plan.problems.append(f"{table.label}: the column “{labels[column]}” is chosen twice.")
-        chosen[role] = column or _NO_COLUMN
-    if kind == "interactions" and chosen["item"]:
-        plan.item_ids = set(found.rows.iloc[:, list(labels).index(chosen["item"])])
-    return chosen
+        if required and role not in guess.roles:
+            plan.problems.append(f"{label}: choose the column for “{wording.ROLES[role]}”.")
+    if part.kind == "interactions":
+        plan.roles |= guess.roles.keys()
 
 
-def _facts_from_interactions(uploads: Uploads, encoding: str | None, plan: Plan) -> None:
+def _correct(choices: dict[str, str], role: str, key: str) -> None:
+    """A column has one role, so the latest choice takes it from an earlier one."""
+    column = st.session_state[key] or _NO_COLUMN
+    for other in [other for other, chosen in choices.items() if column and chosen == column]:
+        del choices[other]
+    choices[role] = column
+
+
+def _facts_from_interactions(uploads: Uploads, parts: list[Part], encoding: str | None) -> dict[Part, Any]:
     """One export often has the product's name and category in each row."""
-    table = next(table for table in uploads.tables if table.source == plan.sources["interactions"])
-    found, taken = table.preview("items", encoding), plan.columns["interactions"]
-    spare = isinstance(found, Preview) and set(found.rows.columns) - set(taken.values())
+    guesses = uploads.guess_columns(parts, encoding)
+    spare = [
+        part.table
+        for part, guess in ({} if isinstance(guesses, KgexplainError) else guesses).items()
+        if part.kind == "interactions" and "item" in guess.roles and guess.has_spare_columns
+    ]
     if spare and st.checkbox(
-        "There is no product sheet: take the items' names and facts from this table's other columns",
+        "There is no product sheet: take the items' names and facts from the other columns",
         value=True,
-        key=f"data.self.{table.key}",
+        key=f"data.self.{uploads.key}",
+        help="Only columns that the data shows to be the item's are used, never an order's or a customer's.",
         persist_state="session",
     ):
-        free = [str(name) for name in found.rows.columns if name in spare]  # type: ignore[union-attr]
-        name = next((free[position] for position in names.candidates("items", "name", free)), _NO_COLUMN)
-        plan.sources["items"], plan.columns["items"] = table.source, {"item": taken["item"], "name": name}
-    else:
-        st.info(
-            "Add a product sheet, with columns such as brand or category. Without one, an explanation can "
-            "only cite items that were chosen together.",
-            icon=":material/lightbulb:",
-        )
+        row = st.container(horizontal=True)
+        return {Part(table, "items"): row for table in spare}
+    st.info(
+        "Add a product sheet, with columns such as brand or category. Without one, an explanation can "
+        "only cite items that were chosen together.",
+        icon=":material/lightbulb:",
+    )
+    return {}
 
 
-def _column_labels(found: Preview) -> dict[str, str]:
+def _column_labels(headings: list[str]) -> dict[str, str]:
     """How the import knows each column -> its label. A repeated name goes by its number."""
     labels: dict[str, str] = {}
-    for number, name in enumerate(map(str, found.rows.columns), 1):
+    for number, name in enumerate(headings, 1):
         labels |= {str(number): f"{name} (column {number})"} if name in labels else {name: name}
     return labels
 

@@ -5,26 +5,27 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 import streamlit as st
 
+from kgexplain.analysis.table_files import table_bytes
 from kgexplain.data import stats
 from kgexplain.data.report import ImportReport
 from kgexplain.data.store import DatasetInfo
 from kgexplain.ui.components import widgets
 from kgexplain.ui.components.text import count, md
-from kgexplain.ui.pages.data import wording
-from kgexplain.ui.runtime import cache
+from kgexplain.ui.runtime import cache, hints
 
 _LISTED = 10_000  # rows set aside
 
 
 def render(info: DatasetInfo) -> None:
     report = info.report
-    for warning in report.warnings:
-        st.warning(md(wording.for_page(warning)), icon=":material/warning:")
+    for warning in report.cautions():
+        st.warning(md(hints.for_page(warning)), icon=":material/warning:")
     left, right = st.columns(2, gap="large")
     with left:
         _rows(info)
         _files(report)
     with right:
+        _events(report)
         _facts(report)
 
 
@@ -45,17 +46,55 @@ def _rows(info: DatasetInfo) -> None:
         ],
         "These rows are not in the dataset. Line numbers are those of your file.",
     )
-    if report.set_aside and (table := st.expander("Line by line", key="data.lines", on_change="rerun")).open:
-        with table:
-            rows = _set_aside(info, info.created)
-            widgets.table(rows, {"file": "File", "line": "Line", "reason": "Reason"})
-            if len(rows) == _LISTED:
-                st.caption(f"The first {_LISTED:,}. The dataset's `set_aside` table holds them all.")
+    if report.set_aside or report.unread_cells:
+        _bad_rows(info)
     _section(
         "Pairs in more than one split",
         ["User", "Item", "Kept in", "Dropped from"],
         [(pair["user"], pair["item"], pair["kept_in"], pair["also_in"]) for pair in report.overlaps],
         f"{count(report.overlap_count, 'pair')} in all. Each stays in the earlier part, and is never a hit.",
+    )
+
+
+def _bad_rows(info: DatasetInfo) -> None:
+    st.download_button(
+        "Download every line with a problem",
+        lambda: table_bytes(stats.bad_rows(info), ".csv"),
+        f"{info.name}-bad-rows.csv",
+        "text/csv",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+    if (table := st.expander("Line by line", key="data.lines", on_change="rerun")).open:
+        with table:
+            rows = _first_bad_rows(info, info.created)
+            columns = {
+                "file": "File",
+                "line": "Line",
+                "reason": "Reason",
+                "value": "Value",
+                "kept": "Row kept",
+            }
+            widgets.table(rows, columns)
+            if len(rows) == _LISTED:
+                st.caption(f"The first {_LISTED:,}. The download has them all.")
+
+
+def _events(report: ImportReport) -> None:
+    if lines := [*filter(None, [report.split_reason]), *report.findings]:
+        widgets.heading("How the rows were understood")
+        st.markdown("\n".join(f"- {md(line)}" for line in lines))
+    _section(
+        "Event types",
+        ["Type", "Counts as", "Rows"],
+        [(t.name, "undoes a purchase" if t.undoes else f"{t.weight:g}", t.rows) for t in report.event_types],
+        "A purchase counts as 1. Import again with other weights to change that.",
+    )
+    _section(
+        "What is known of the users",
+        ["Attribute", "Users"],
+        report.attributes.items(),
+        "For segments and filters. These never become facts about items.",
     )
 
 
@@ -74,7 +113,9 @@ def _files(report: ImportReport) -> None:
             )
             for file in report.files
         ],
-        f"Not read: {md(', '.join(report.not_read))}." if report.not_read else "Every file was read.",
+        f"Not read: {md(', '.join(report.not_read))}."
+        if report.not_read
+        else "If a column is wrong, import again.",
     )
 
 
@@ -115,6 +156,6 @@ def _some(examples: Sequence[object], total: int) -> str:
 
 
 @cache.derived()
-def _set_aside(info: DatasetInfo, imported: str) -> pd.DataFrame:
+def _first_bad_rows(info: DatasetInfo, imported: str) -> pd.DataFrame:
     """Keyed by the import's time too: files that differ only in their bad rows give one fingerprint."""
-    return stats.rows_set_aside(info, _LISTED)
+    return stats.bad_rows(info, _LISTED)

@@ -1,6 +1,4 @@
-"""The import's terms and messages, for someone who has a page in front of them and no command line."""
-
-import re
+"""The import's terms, for someone who has a page in front of them and no command line."""
 
 KINDS = {
     "interactions": "Purchases, ratings or views",
@@ -9,6 +7,10 @@ KINDS = {
     "entities": "Names of the things in the facts",
     "links": "Links from items to the facts",
     "users": "Customer or user sheet",
+}
+ABOUT = {
+    "items": "Its other columns, such as a brand or a category, become the facts that explanations cite.",
+    "users": "Its other columns serve for segments and filters, and never become facts.",
 }
 ROLES = {
     "user": "User (who)",
@@ -41,22 +43,3 @@ ANSWERS: dict[str, dict[object, str]] = {
     "allow_unlinked": {True: "Import it as it is"},
     "split": {"random": "Split at random instead"},
 }
-
-_FLAGS = {
-    r"with --encoding": "under “Text encoding” when importing",
-    r" \(--min-rating\)": "",
-    r"Add triples, or an item table (.*?) \(--items;.*": r"Import it again with a product sheet \1.",
-    r"Name it with --column \w+=COLUMN": "Choose that column below",
-    r"Choose with --column \S+": "Say what each file is, and choose its columns.",
-    r", or give their numbers, as in --column.*": ", or choose the columns yourself.",
-    r" (Choose --|Name the decimal mark: --|To import the data as it is, use --).*": "",
-    r" with --split random": "",
-}
-
-
-def for_page(message: object) -> str:
-    """A message of the library without its command-line flags."""
-    text = str(message)
-    for flags, words in _FLAGS.items():
-        text = re.sub(flags, words, text)
-    return text

@@ -1,104 +1,101 @@
-"""Facts from an item table's further columns: lists are split, numbers and dates binned."""
+"""From a column's cells to the values of facts: lists are split, numbers and dates binned.
+
+Each step reads and rewrites the table `cells`, of item, value and line.
+"""
 
 import re
-from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 
-from kgexplain.data.importing.reading.names import candidates, untyped
-from kgexplain.data.importing.reading.values import Cells
-from kgexplain.data.importing.stage import Sheet, Stage
-from kgexplain.data.report import ItemColumn
-from kgexplain.data.sql import literal, look_alike, scalar
+from kgexplain.data.importing.reading.names import PLACEHOLDERS, is_called, untyped
+from kgexplain.data.importing.reading.values import SPELLED_DATE, Cells, decode_entities
+from kgexplain.data.importing.stage import Stage
+from kgexplain.data.sql import literal, scalar
 
-_MISSING = ["n/a", "#n/a", "null", "nan", "-", "--", "?", "\\n", "[]", "#value!", "#ref!", "#div/0!"]
+FREE_TEXT = "it is free text"
+
+_MISSING = ", ".join(map(literal, sorted({"", "?", "[]", "{}", *map(str.lower, PLACEHOLDERS)})))
+_LEVELS = r"\s+(?:>+|\x{203a}|»|->)\s+|::"  # of a path such as Home > Tea
 _CODE_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|code|no|sku|ean|upc|gtin|isbn\d*|zip|key)|(?:bar|post|zip)code)$|[a-z]I[dD]$"
 )
 _DATE_NAME = re.compile(r"(?i)date|released|published|launched|created|added")
-_FOLDED = look_alike("value")
 _BINS = 8
 _MOSTLY = 0.8  # the share of cells that makes a column one of numbers, dates or addresses
 _FEW_ITEMS = 10  # below this many, values that stand once say nothing about the column
 
-Share = Callable[[str], float]  # of the column's cells that meet a SQL condition
 
-
-def collect_facts(stage: Stage) -> None:
-    """Fill `item_facts` for the items that have interactions, and report on each column."""
-    for sheet in stage.sheets:
-        names = [cells.name for cells in sheet.columns]
-        for cells in sheet.columns:
-            _select_cells(stage, sheet, cells)
-            why_not = _about_users(stage, cells.name, names)
-            column = replace(cells, rows="cells", cell="value")
-            treatment = "" if why_not else _make_values(stage, column)
-            why_not = why_not or _explains_nothing(stage)
-            facts = 0 if why_not else _add_facts(stage, _relation(cells.name, names))
-            stage.report.item_columns.append(ItemColumn(cells.name, not why_not, why_not or treatment, facts))
-
-
-def _select_cells(stage: Stage, sheet: Sheet, cells: Cells) -> None:
+def select(stage: Stage, query: str) -> None:
     stage.con.execute(f"""
         CREATE OR REPLACE TEMP TABLE cells AS
-        SELECT {sheet.item} AS item, {cells.cell} AS value, min(line) AS line FROM {cells.rows}
-        WHERE {sheet.item} IN (SELECT id FROM items)
-            AND lower({cells.cell}) NOT IN ({", ".join(map(literal, _MISSING))}) GROUP BY ALL""")
+        SELECT item, value, min(line) AS line, count(*) AS uses FROM ({query})
+        WHERE item IN (SELECT id FROM items) AND lower(value) NOT IN ({_MISSING}) GROUP BY ALL""")
+    decode_entities(stage.con, "cells", "value")
 
 
-def _about_users(stage: Stage, name: str, names: list[str]) -> str:
-    """When the interactions double as the item table, their own columns must not reach the graph."""
-    mapped = stage.report.files[0].columns
-    users = [each for each in names if each == mapped.get("user")]
-    if not users:
-        return ""
-    own = name in mapped.values() or any(
-        candidates("interactions", role, [name]) for role in ("user", "split")
+def _share(stage: Stage, condition: str) -> float:
+    return (
+        scalar(stage.con, f"SELECT avg((({condition}) IS TRUE)::INTEGER) FROM cells WHERE value <> 'NA'") or 0
     )
-    varies = scalar(stage.con, "SELECT count(*) > 1.05 * count(DISTINCT item) FROM cells")
-    return "it describes interactions, not items" if own or varies else ""
 
 
-def _make_values(stage: Stage, cells: Cells) -> str:
-    """Rewrite `cells` as the values that become facts, and say how."""
-
-    def share(condition: str) -> float:
-        return (
-            scalar(stage.con, f"SELECT avg((({condition}) IS TRUE)::INTEGER) FROM cells WHERE value <> 'NA'")
-            or 0
-        )
-
-    if cells.name.endswith("_seq") and not share("contains(value, '|') OR contains(value, ',')"):
-        return _split(stage, " ")
+def group_measures(stage: Stage, cells: Cells) -> str:
+    """Rewrite flags, dates and numbers, and say how. Other text is left as it is."""
+    share = partial(_share, stage)
+    if cells.name.endswith("_seq"):
+        return ""
     if share("lower(value) IN ('0', '1', 'true', 'false', 'yes', 'no')") == 1:
         stage.con.execute("""
             DELETE FROM cells WHERE lower(value) NOT IN ('1', 'true', 'yes');
             UPDATE cells SET value = 'yes'""")
         return "a flag, kept where it is set"
-    if (date := _date(cells, share)) and share(f"{date} IS NOT NULL") >= _MOSTLY:
+    if (date := _date(stage, cells)) and share(f"{date} IS NOT NULL") >= _MOSTLY:
         years = scalar(stage.con, f"SELECT count(DISTINCT year({date})) FROM cells")
         return "dates " + _bin(stage, f"strftime({date}, '{'%Y' if years >= 3 else '%Y-%m'}')", "{}")
-    if _is_quantity(stage, cells, share) and share(f"{(number := cells.number())} IS NOT NULL") >= _MOSTLY:
+    if _is_quantity(stage, cells) and share(f"{(number := cells.number())} IS NOT NULL") >= _MOSTLY:
         unit = scalar(stage.con, r"SELECT coalesce(mode(regexp_extract(value, '\s\pL+$|%$')), '') FROM cells")
-        return "numbers " + _bin(
-            stage, number, f"regexp_replace({{}}::VARCHAR, '\\.0$', '') || {literal(unit)}"
-        )
-    if share(r"regexp_full_match(value, '\[.*\]')") >= _MOSTLY:  # lists as Python and JSON write them
-        bare = """trim(value, '[]''" ')"""
-        stage.con.execute(f"""UPDATE cells SET value = regexp_replace({bare}, '[''"], *[''"]', '|', 'g')""")
-        stage.con.execute(
-            "UPDATE cells SET value = replace(value, ',', '|') WHERE value SIMILAR TO '[0-9, ]+'"
-        )
-        return _split(stage, "|")
-    for separator in ("|", ";", " > "):
-        if share(f"contains(value, '{separator}')") and not _is_prose(stage, separator):
-            return _split(stage, separator)
-    return _split(stage, ",") if _commas_make_lists(stage) else "taken as they are"
+        label = f"regexp_replace({{}}::VARCHAR, '\\.0$', '') || {literal(unit)}"
+        if not is_called("price", cells.name) or not stage.count(
+            "(SELECT 1 FROM cells GROUP BY item HAVING count(*) > 1)"
+        ):
+            return "numbers " + _bin(stage, number, label)
+        stage.con.execute(f"""
+            CREATE OR REPLACE TEMP TABLE cells AS
+            SELECT item, round(median(number), 6) AS value, min(line) AS line
+            FROM (SELECT item, line, {number} AS number, unnest(range(uses)) FROM cells) GROUP BY item""")
+        return "each item's median, " + _bin(stage, "value", label)
+    return ""
 
 
-def _date(cells: Cells, share: Share) -> str | None:
+def split_lists(stage: Stage, name: str, listed: bool) -> str:
+    """Split at one separator after another, as in `Home > Tea, Gifts | Sale`, and say at which."""
+    share, used = partial(_share, stage), []
+    if name.endswith("_seq") and not share("contains(value, '|') OR contains(value, ',')"):
+        return f"split at {_split(stage, ' ', ' ')}"
+    for mark in () if listed else ("|", ";", "\n"):
+        if share(f"contains(value, '{mark}')") and not _is_prose(stage, mark):
+            used.append(_split(stage, re.escape(mark), mark))
+    levels = _LEVELS + (r"|>" if share(r"regexp_matches(value, '^[^<]*\pL>\pL')") >= 0.2 else "")
+    if share(f"regexp_matches(value, '{levels}')") and not _is_prose(stage, ">"):
+        mark = scalar(
+            stage.con, f"SELECT mode(nullif(trim(regexp_extract(value, '{levels}')), '')) FROM cells"
+        )
+        # A comma before the start of another path parts two paths; the one in `Pens, Ink & Paper` does not.
+        starts = f"SELECT DISTINCT regexp_split_to_array(value, '{levels}')[1] AS start FROM cells"
+        for (start,) in stage.con.execute(
+            f"FROM ({starts}) SEMI JOIN cells ON contains(value, ', ' || start) ORDER BY 1 LIMIT 100"
+        ).fetchall():
+            between = f"{literal(f', {start}')}, {literal(f' > {start}')}"
+            stage.con.execute(f"UPDATE cells SET value = replace(value, {between})")
+        used.append(_split(stage, levels, mark))
+    if not listed and _commas_make_lists(stage):
+        used.append(_split(stage, ",", ","))
+    return f"split at {' and '.join(used)}" if used else "read as lists" if listed else "taken as they are"
+
+
+def _date(stage: Stage, cells: Cells) -> str | None:
     """SQL for the column as dates, if it looks like one of dates."""
-    spelled = r"^([0-9]{1,4}[-./ ]+\w+|\pL{3,9} [0-9]{1,2})[-./, ]+[0-9]{2,4}($|[ T,])"
-    if share(f"regexp_matches(value, '{spelled}')") >= _MOSTLY:
+    share = partial(_share, stage)
+    if share(f"regexp_matches(value, '{SPELLED_DATE}')") >= _MOSTLY:
         return cells.date()
     counted = r"regexp_full_match(value, '[2-7][0-9]{4}(\.[0-9]+)?|(19|20)[0-9]{6}|[0-9]{9,13}')"
     if _DATE_NAME.search(cells.name) and share(counted) >= _MOSTLY:  # serial days, 20240131, Unix time
@@ -106,8 +103,9 @@ def _date(cells: Cells, share: Share) -> str | None:
     return None
 
 
-def _is_quantity(stage: Stage, cells: Cells, share: Share) -> bool:
+def _is_quantity(stage: Stage, cells: Cells) -> bool:
     """Digits in one unit, which are not codes such as 007, a barcode or a row number."""
+    share = partial(_share, stage)
     units, codes = scalar(
         stage.con,
         r"""SELECT (count(DISTINCT nullif(regexp_extract(value, '[0-9]\s(\pL+)$', 1), '')),
@@ -148,12 +146,12 @@ def _bin(stage: Stage, key: str, label: str) -> str:
     )
 
 
-def _split(stage: Stage, separator: str) -> str:
+def _split(stage: Stage, pattern: str, mark: str) -> str:
     stage.con.execute(f"""
         CREATE OR REPLACE TEMP TABLE cells AS
-        FROM (SELECT item, trim(unnest(string_split(value, '{separator}'))) AS value, line FROM cells)
-        WHERE lower(value) NOT IN ('', {", ".join(map(literal, _MISSING))})""")
-    return f"split at {separator.strip() or ' '!r}"
+        FROM (SELECT item, trim(unnest(regexp_split_to_array(value, '{pattern}'))) AS value, line FROM cells)
+        WHERE lower(value) NOT IN ({_MISSING})""")
+    return repr(mark)
 
 
 def _commas_make_lists(stage: Stage) -> bool:
@@ -178,7 +176,7 @@ def _is_prose(stage: Stage, separator: str = "|") -> bool:
     )
 
 
-def _explains_nothing(stage: Stage) -> str:
+def explains_nothing(stage: Stage) -> str:
     facts, items, values, addresses, codes, shared = scalar(
         stage.con,
         r"""SELECT (count(*), count(DISTINCT item), count(DISTINCT lower(value)),
@@ -191,28 +189,9 @@ def _explains_nothing(stage: Stage) -> str:
     if addresses >= _MOSTLY:
         return "it holds web addresses or file names"
     if _is_prose(stage):
-        return "it is free text"
+        return FREE_TEXT
     if shared < 0.05 and facts > 1 and (items >= _FEW_ITEMS or codes >= _MOSTLY):
         return "nearly every item has a value of its own, as with a unique code"
     if values == 1 and 1 < items == stage.count("items"):
         return "every item has the same value"
     return ""
-
-
-def _relation(name: str, names: list[str]) -> str:
-    """The column's name in lower case; `actor 1` and `actor 2` are one relation."""
-    stems = [re.sub(r"[ _-]?\d{1,2}$", "", untyped(each)) for each in names]
-    stem = stems[names.index(name)]
-    relation = stem if stems.count(stem) > 1 and stem not in ("", "column") else untyped(name)
-    return re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", relation).lower()
-
-
-def _add_facts(stage: Stage, relation: str) -> int:
-    """Values that differ only in letter case, width or a final point take their commonest spelling."""
-    return scalar(
-        stage.con,
-        f"""INSERT INTO item_facts SELECT DISTINCT item, {literal(relation)}, spelling FROM cells JOIN (
-            SELECT {_FOLDED} AS folded, first(value ORDER BY uses DESC, value) AS spelling
-            FROM (SELECT value, count(*) AS uses FROM cells GROUP BY value) GROUP BY folded
-        ) ON folded = {_FOLDED}""",
-    )

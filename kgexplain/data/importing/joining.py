@@ -1,0 +1,74 @@
+"""Tables that complete one another: orders and their lines, or products and the names of their categories."""
+
+import re
+
+from kgexplain.data.importing.raw import Join, Raw
+from kgexplain.data.importing.reading.names import PEOPLE, candidates, is_called, is_id, plain
+from kgexplain.data.importing.reading.sources import stem
+from kgexplain.data.importing.respelling import canonical
+
+
+def join_key(kind: str, main: list[str], side: list[str], side_label: str) -> tuple[int, int] | None:
+    """By the headers, the columns through which each row of `main` takes its columns from one of `side`."""
+    own = _singular(side_label)
+    if kind == "interactions":
+        has = [[bool(candidates(kind, role, names)) for role in ("user", "item")] for names in (main, side)]
+        if has != [[False, True], [True, False]]:
+            return None
+        keys = [n for n, name in enumerate(side) if is_called("order", name)]
+        if any(is_id(side[n]) for n in candidates(kind, "user", side)) and not re.fullmatch(
+            f"user|{PEOPLE}", own
+        ):
+            keys += [n for n, name in enumerate(side) if plain(name) == "id"]
+    else:
+        keys = [] if candidates("interactions", "item", side) or side == main else [0]
+    for key in keys:
+        spelled = plain(side[key])
+        for position, name in enumerate(main):
+            refers = plain(name) == f"{own}id" or (kind == "interactions" and is_called("order", name))
+            if refers if spelled == "id" else plain(name) == spelled:
+                is_key = kind == "items" and position in candidates(kind, "item", main)
+                return None if is_key else (position, key)
+    return None
+
+
+def join_tables(raws: list[Raw]) -> None:
+    """Give each table the columns of those that complete it, which note it in their `joins`."""
+    for main in raws:
+        added: dict[str, int] = {}  # several files of orders fill the same columns
+        for side in raws:
+            if main is side or main.joins or side.header.chosen.get("item") is not None:
+                continue
+            if keys := join_key(main.kind, main.header.names, side.header.names, side.table.label):
+                _add_columns(main, side, *keys, added)
+
+
+def _add_columns(main: Raw, side: Raw, reference: int, key: int, added: dict[str, int]) -> None:
+    taken = {}
+    for position in (n for n in side.copied if n != key):
+        name = side.names[position]
+        if side.kind == "items" and is_called("title", name) and len(plain(name)) <= len("title"):
+            name = re.sub(r"(?i)[ _]?id$", "", main.names[reference])  # a category's `name` is the category
+        if name not in added:
+            added[name] = len(main.names)
+            main.names.append(name)
+            main.copied.append(added[name])
+            main.con.execute(f"ALTER TABLE {main.name} ADD COLUMN c{added[name]} VARCHAR")
+        taken[position] = added[name]
+    values = ", ".join(f"c{ours} = side.c{theirs}" for theirs, ours in taken.items())
+    if taken:
+        main.con.execute(f"""
+            UPDATE {main.name} SET {values}
+            FROM (SELECT DISTINCT ON (id) {canonical(f"c{key}")} AS id, * FROM {side.name} ORDER BY line) side
+            WHERE {canonical(f"{main.name}.c{reference}")} = side.id""")
+    chosen = {
+        role: None if n is None else taken[n]
+        for role, n in side.header.chosen.items()
+        if n is None or n in taken
+    }
+    main.header.chosen.update(chosen | main.header.chosen)
+    side.joins.append(Join(main, reference, key, taken))
+
+
+def _singular(label: str) -> str:
+    return re.sub("ies$", "y", plain(stem(label.rpartition("#")[2]))).removesuffix("s")

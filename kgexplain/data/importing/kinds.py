@@ -1,0 +1,72 @@
+"""What each of several tables holds, for a folder of exports and for the Data page's uploads."""
+
+import re
+from collections.abc import Mapping
+from typing import TypeVar
+
+from kgexplain.data.importing.joining import join_key
+from kgexplain.data.importing.reading.header import guess_header, guess_kind
+from kgexplain.data.importing.reading.names import GOODS, KINDS, PEOPLE, candidates, is_called, plain
+from kgexplain.data.importing.reading.shapes import reshaped
+from kgexplain.data.importing.reading.sources import stem
+from kgexplain.data.importing.reading.table import Table
+
+Key = TypeVar("Key")
+
+
+def kind_of(table: Table) -> str | None:
+    """By the table's name and header alone."""
+    if (name := _name(table)) in KINDS:
+        return name
+    kind = guess_kind(reshaped(table, "interactions"))
+    names = guess_header(table, kind or "items", {}).names
+    if kind in ("items", "entities", "users", None) and not candidates("interactions", "item", names):
+        # `id, name` alone does not say whose.
+        if re.search(f"(user|{PEOPLE})s?$", name):
+            return "users"
+        if re.search(f"(item|catalog|catalogue|{GOODS})s?$", name):
+            return "items"
+        if any(
+            is_called("personal anywhere", each) or plain(each) in ("email", "firstname") for each in names
+        ):
+            return "users"
+    return kind
+
+
+def guess_kinds(tables: Mapping[Key, Table]) -> dict[Key, str]:
+    """The kind of each table that has a use. Item tables that do not clearly belong are left out."""
+    kinds = {key: kind_of(table) for key, table in tables.items()}
+    names = {key: guess_header(table, kinds[key] or "items", {}).names for key, table in tables.items()}
+
+    def completes(kind: str, main: Key, side: Key) -> bool:
+        return main != side and bool(join_key(kind, names[main], names[side], tables[side].label))
+
+    for lines in tables:
+        for orders in (side for side in tables if completes("interactions", lines, side)):
+            kinds[lines] = kinds[orders] = "interactions"
+    sheets = [key for key, kind in kinds.items() if kind == "items"]
+    sure = [
+        key
+        for key in sheets
+        if candidates("interactions", "item", names[key])
+        or re.search(f"item|catalog|{GOODS}", _name(tables[key]))
+    ]
+    main = max(
+        sure or sheets,
+        key=lambda key: (
+            bool(candidates("items", "name", names[key])),
+            len(tables[key].sample),
+            len(names[key]),
+        ),
+        default=None,
+    )
+    for key, kind in kinds.items():
+        if main is not None and key != main and kind in ("items", "entities", None):
+            tags = key in sure and any(is_called("tag", name) for name in names[key])
+            belongs = (names[key] == names[main] and key in sure) or tags or completes("items", main, key)
+            kinds[key] = "items" if belongs else None if kind == "items" else kind
+    return {key: kind for key, kind in kinds.items() if kind}
+
+
+def _name(table: Table) -> str:
+    return stem(table.label.rpartition("#")[2])

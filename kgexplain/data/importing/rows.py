@@ -1,0 +1,188 @@
+"""From a copied table's cells to rows of `in_<kind>`. A row that cannot be used goes to the ledger."""
+
+from kgexplain.data.importing.events import read_status
+from kgexplain.data.importing.facts.variants import inherit
+from kgexplain.data.importing.item_lists import split_item_lists
+from kgexplain.data.importing.options import AmbiguousError
+from kgexplain.data.importing.ownership import Verdict
+from kgexplain.data.importing.ratings import read_rating
+from kgexplain.data.importing.raw import Raw
+from kgexplain.data.importing.reading.names import KINDS, is_called
+from kgexplain.data.importing.respelling import canonical
+from kgexplain.data.importing.stage import Stage
+from kgexplain.data.report import FileRead
+from kgexplain.data.sql import literal, scalar
+from kgexplain.errors import Hint, KgexplainError
+
+_MOST_RAGGED = 0.2  # a larger share means that the file was not understood, rather than that rows are bad
+_TRAILING = ("status", "quantity")  # often empty, so a row may end before them
+_SIDE_KINDS = {"interactions": "orders", "items": "lookups"}  # in the ledger, of a table joined to another
+
+
+def describe(stage: Stage, raw: Raw, split: int | None, facts: bool, catalogues: list[Raw]) -> None:
+    """Settle what a row is, and put the file into the report."""
+    kind, columns, used = raw.kind, raw.columns, {*raw.roles.values(), *raw.statuses()}
+    form = raw.table.format
+    if raw.joins:
+        join = raw.joins[0]
+        kind, columns = _SIDE_KINDS[kind], {"key": raw.names[join.key]}
+        used = {
+            join.key,
+            *(n for n, there in join.taken.items() if kind != "orders" or there in join.main.roles.values()),
+        }
+        form += f"; joined to {', '.join(each.main.table.label for each in raw.joins)}"
+    elif kind == "interactions" and (mark := split_item_lists(raw, catalogues)):
+        form += f"; a row for each item of the lists, {mark}"
+    elif kind in ("items", "users") and facts:
+        used = set(raw.copied)
+    if more := raw.statuses()[1:]:
+        form += f"; the status also from {', '.join(raw.names[n] for n in more)}"
+    columns |= {} if split is None else {"split": "the file's name"}
+    unused = [name for n, name in enumerate(raw.header.names) if n not in used]
+    stage.report.files.append(FileRead(kind, raw.table.label, form, raw.rows, columns, unused))
+    for text, hints in raw.table.warnings.items():
+        stage.report.warn(text, *hints)
+
+
+def keep(stage: Stage, raw: Raw, split: int | None, facts: bool) -> None:
+    if raw.joins:
+        return _account_for_joined(stage, raw)
+    _set_misfits_aside(stage, raw)
+    if raw.kind == "interactions":
+        _continue_orders(stage, raw)
+    elif raw.kind == "items":
+        _complete_items(stage, raw)
+    _set_incomplete_aside(stage, raw)
+    values = {role: _read_role(stage, raw, role) for role in raw.roles}
+    if split is not None:
+        values["split"] = str(split)
+    selected = ", ".join(f"{value} AS {role}" for role, value in values.items())
+    stage.con.execute(f"INSERT INTO in_{raw.kind} BY NAME SELECT file, line, {selected} FROM {raw.name}")
+    if raw.kind in ("items", "users") and facts:
+        (stage.sheets if raw.kind == "items" else stage.user_sheets).append(raw)
+    else:
+        stage.con.execute(f"DROP TABLE {raw.name}")
+
+
+def _account_for_joined(stage: Stage, raw: Raw) -> None:
+    kind, key = _SIDE_KINDS[raw.kind], canonical(f"c{raw.joins[0].key}")
+    wanted = " UNION ".join(
+        f"SELECT {canonical(f'c{join.reference}')} FROM {join.main.name}" for join in raw.joins
+    )
+    stage.set_aside(
+        raw.name,
+        f"({key} IN ({wanted})) IS NOT TRUE",
+        f"no row of {raw.joins[0].main.table.label} refers to it",
+    )
+    stage.kept[kind] = stage.kept.get(kind, 0) + raw.ask(f"count(DISTINCT {key})")
+    stage.con.execute(f"DROP TABLE {raw.name}")
+
+
+def _set_misfits_aside(stage: Stage, raw: Raw) -> None:
+    table, header = raw.table, raw.header
+    own = {role: n for role, n in raw.roles.items() if n < len(header.names)}
+    # An item's row may end early. Elsewhere a missing cell may have shifted the others.
+    needed = (
+        own["item"] if raw.kind == "items" else max(n for role, n in own.items() if role not in _TRAILING)
+    )
+    ragged = stage.set_aside(raw.name, "overflows", table.unreadable)
+    ragged += stage.set_aside(raw.name, f"cells <= {needed}", "has too few cells")
+    if ragged > max(_MOST_RAGGED * raw.rows, 5) or 0 < ragged == raw.rows:
+        line = scalar(
+            stage.con, f"SELECT min(line) FROM aside WHERE file = {raw.file} AND line > {header.line}"
+        )
+        fault = (
+            f"do not have the {len(header.names)} cells of the header (read as {table.format}). A cell that "
+            "holds the separator, as a decimal comma does, must be in quotes."
+            if table.names is None
+            else f"cannot be read as {table.format}: each {table.unreadable}."
+        )
+        raise KgexplainError(f"{table.label}: {ragged:,} of {raw.rows:,} rows, first line {line}, {fault}")
+    if header.line:
+        same = " AND ".join(f"c{n} = {literal(header.names[n])}" for n in own.values())
+        stage.set_aside(raw.name, same, "repeats the header")
+
+
+def _continue_orders(stage: Stage, raw: Raw) -> None:
+    """Some exports say who ordered, when, and what became of it on an order's first line only."""
+    orders = [n for n in raw.copied if is_called("order", raw.names[n]) and n not in raw.roles.values()]
+    if not orders and raw.names[0] == "Name" and 0 in raw.copied and raw.share(0, "{} LIKE '#%'") > 0.8:
+        orders = [0]  # Shopify's order number
+    blank = [raw.cell(role) for role in ("user", "timestamp") if role in raw.roles]
+    blank += [f"c{n}" for n in raw.statuses()]
+    if not orders or not (blank := [cell for cell in blank if raw.ask(f"count({cell}) < count(*)")]):
+        return
+    for cell in blank:
+        # A value that some order has on a later line belongs to the line, as a return does.
+        heads = f"""SELECT c{orders[0]} AS key, any_value({cell}) AS value,
+                count({cell}) = 1 AND arg_min({cell} NOT NULL, line) AS leads
+            FROM {raw.name} WHERE c{orders[0]} NOT NULL GROUP BY key
+            HAVING count({cell}) > 0 AND count(*) > 1 AND count(DISTINCT {raw.cell("user")}) <= 1"""
+        if scalar(stage.con, f"SELECT avg(leads::INTEGER) > 0.9 FROM ({heads})"):
+            stage.con.execute(
+                f"UPDATE {raw.name} SET {cell} = value FROM ({heads}) WHERE leads AND key = c{orders[0]}"
+            )
+
+
+def _complete_items(stage: Stage, raw: Raw) -> None:
+    label = raw.table.label
+    if group := inherit(raw):
+        stage.report.findings.append(
+            f"{label}: variants take their blank cells from their product, by {group!r}."
+        )
+    if (
+        raw.log
+        and (name := raw.header.chosen.get("name")) is not None
+        and raw.log.judge(f"c{name}", raw.names[name]) is Verdict.PERSON
+    ):
+        stage.report.warn(
+            f"{label}: the items are named by {raw.names[name]!r}, as chosen, but {Verdict.PERSON.value}. "
+            "These names will show in explanations and exports."
+        )
+
+
+def _set_incomplete_aside(stage: Stage, raw: Raw) -> None:
+    required = [role for role in KINDS[raw.kind][0] if role != "name"]
+    for role in required:
+        if stage.set_aside(raw.name, f"{raw.cell(role)} IS NULL", f"has no {role}") and not stage.count(
+            raw.name
+        ):
+            raise KgexplainError(
+                f"{raw.table.label}: the column {raw.columns[role]!r} is empty, so no row has a {role}."
+            )
+    if raw.kind == "interactions":
+        ids = " OR ".join(f"contains({raw.cell(role)}, chr(10))" for role in required)
+        stage.set_aside(raw.name, ids, "an id runs over several lines: a quote may be unclosed")
+    first = f"c{min(raw.roles[role] for role in required)}"
+    last = raw.ask(f"max((line, {first}))")
+    is_total = last and last[1].lower().rstrip(":") in ("total", "totals", "grand total", "sum")
+    if is_total and raw.ask(f"bool_and(line = {last[0]}) FILTER ({first} = {literal(last[1])})"):
+        stage.set_aside(raw.name, f"line = {last[0]}", "is a row of totals")
+
+
+def _read_role(stage: Stage, raw: Raw, role: str) -> str:
+    """SQL for a column's values. A rating or time that cannot be read is unknown, and the row stays."""
+    cells = raw.cells(raw.roles[role])
+    if role == "status":
+        return f"coalesce({', '.join(read_status(raw.cells(n)) for n in raw.statuses())})"
+    if role == "event":
+        return f"lower({cells.cell})"
+    readers = {"timestamp": cells.seconds, "split": cells.split, "quantity": cells.number}
+    readers["rating"] = lambda: read_rating(cells)
+    if role not in readers:
+        return cells.cell
+    if role == "split" and (stage.options.split not in (None, "given") or stage.options.cutoff is not None):
+        return "NULL"
+    value = readers[role]()
+    if first := cells.first(f"{value} IS NULL"):
+        unread = f"{cells.rows} WHERE {cells.cell} IS NOT NULL AND {value} IS NULL"
+        count = stage.count(unread)
+        found = f"{cells.quote(first)} cannot be read as a {role} ({count:,} such in all)."
+        if role == "split" and count > max(5, stage.count(cells.rows) / 100):
+            anew = Hint("split the rows anew", "split", ("random",))
+            raise AmbiguousError(f"{found} Write train, valid or test.", anew)
+        stage.report.warn(found if role == "split" else f"{found} It counts as unknown.")
+        stage.report.unread_cells += count
+        listed = f"file, line, 'its {role} cannot be read', left({cells.cell}, 80)"
+        stage.con.execute(f"INSERT INTO unread SELECT {listed} FROM {unread}")
+    return value
