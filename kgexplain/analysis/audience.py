@@ -9,8 +9,8 @@ import pandas as pd
 from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.groups import history_lengths, records, sample_of
 from kgexplain.evaluation.metrics import K, hits_of
-from kgexplain.explain.reasons import fact_labels
 from kgexplain.explain.result import KINDS
+from kgexplain.explain.sentence import fact_labels
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
 from kgexplain.runs.record import TrainedRun
@@ -76,7 +76,7 @@ def audience(run: TrainedRun, item: object, k: int = 10) -> Audience:
     }
     if len(sample):
         views |= _mean_parts(run, Histories.stored(data, sample), index)
-    return Audience(run.name, data.items.ids[index], data.items.names[index], k, table, len(sample), **views)
+    return Audience(run.name, data.items.ids[index], data.items.labels[index], k, table, len(sample), **views)
 
 
 def most_recommended(run: TrainedRun, k: int = 10, n: int = 20) -> pd.DataFrame:
@@ -105,7 +105,7 @@ def _mean_parts(run: TrainedRun, histories: Histories, item: int) -> dict[str, p
         views["by_fact"] = _table("entity", ids, labels, values.mean(0), leads=leads)
     together = [parts for parts in found.parts if parts.kind == "together"]
     liked = np.flatnonzero(means := found.summed(together, "source", len(items)).sum(0) / count)
-    views["by_together"] = _table("item", items.ids[liked], items.names[liked], means[liked])
+    views["by_together"] = _table("item", items.ids[liked], items.labels[liked], means[liked])
     if model.intents:
         views["by_intent"] = _table(
             "intent", model.intents.names, model.intents.names, found.by_intent.mean(0)

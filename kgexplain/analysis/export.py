@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 
 from kgexplain.data.vocab import Vocab
-from kgexplain.explain.reasons import NOTHING, labels, reasons_of
+from kgexplain.explain.reasons import Reason, reasons_of
 from kgexplain.explain.recommending import ranked_table
+from kgexplain.explain.sentence import Wording
 from kgexplain.jobs.executor import Executor
 from kgexplain.models.attribution import Attribution
-from kgexplain.models.histories import Histories
 from kgexplain.runs.record import TrainedRun
 
 REASONS = 3
+_COLUMNS = {"reason": "str", "value": "float64", "kind": "str", "source": "str", "entity": "str"}
 _USERS_A_TASK = 1024
 
 
@@ -40,12 +41,17 @@ def _with_reasons(shared: tuple[TrainedRun, int], chosen: np.ndarray) -> pd.Data
     run, k = shared
     table = ranked_table(run, run.histories(chosen), k).drop(columns="hit", errors="ignore")
     users, items = _indexes(run.data.users, table["user"]), _indexes(run.data.items, table["item"])
-    blocks = map(_leading, Attribution.in_blocks(run.model, Histories.stored(run.data), users, items))
-    names, values = map(np.concatenate, zip(*blocks, strict=True))
-    for column in range(REASONS):
-        table[f"reason_{column + 1}"] = pd.Series(names[:, column], dtype="str")
-        table[f"value_{column + 1}"] = values[:, column]
-    return table.assign(rest=table["score"] - np.nansum(values, 1), note=table.pop("note"))
+    words, rows, ranks = Wording(run.model), [], iter(table["rank"].tolist())
+    for found in Attribution.in_blocks(run.model, run.histories(), users, items):
+        rows += [_row(words, reasons, next(ranks)) for reasons in reasons_of(found, REASONS)]
+    types = {f"{column}_{n + 1}": kind for n in range(REASONS) for column, kind in _COLUMNS.items()} | {
+        "sentence": "str"
+    }
+    said = pd.DataFrame(rows, columns=list(types)).astype(types)
+    leading = [f"{column}_{n + 1}" for n in range(REASONS) for column in ("reason", "value")]
+    rest = table["score"] - said[leading[1::2]].sum(axis=1)
+    note = table.pop("note")
+    return pd.concat([table, said[leading], rest.rename("rest"), said.drop(columns=leading), note], axis=1)
 
 
 def _indexes(vocab: Vocab, ids: pd.Series) -> np.ndarray:
@@ -53,26 +59,10 @@ def _indexes(vocab: Vocab, ids: pd.Series) -> np.ndarray:
     return vocab.indexes(distinct)[position]
 
 
-def _leading(found: Attribution) -> tuple[np.ndarray, np.ndarray]:
-    """[pairs, REASONS] twice: the labels and values of each pair's largest reasons."""
-    candidates = [(np.zeros(0, int), np.zeros(0, object), np.zeros(0))]
-    for parts in reasons_of(found):
-        top = _largest_of_each(parts.pair, parts.value)
-        candidates.append((parts.pair[top], labels(found.model, parts, top), parts.value[top]))
-    pair, label, value = map(np.concatenate, zip(*candidates, strict=True))
-    order = np.lexsort((-value, pair))
-    place = np.arange(len(order)) - np.searchsorted(pair[order], pair[order])
-    kept, place = order[place < REASONS], place[place < REASONS]
-    names, values = np.full((len(found.pairs), REASONS), None), np.full((len(found.pairs), REASONS), np.nan)
-    names[pair[kept], place], values[pair[kept], place] = label[kept], value[kept]
-    return names, values
-
-
-def _largest_of_each(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The positions of each group's REASONS largest positive values, with any ties. `groups` is sorted."""
-    starts = np.flatnonzero(np.diff(groups, prepend=-1))
-    sizes, left, taken = np.diff(starts, append=len(groups)), values.copy(), np.zeros(len(values), bool)
-    for _ in range(REASONS if len(values) else 0):
-        taken |= left == np.repeat(np.maximum.reduceat(left, starts), sizes)
-        left[taken] = -np.inf
-    return np.flatnonzero(taken & (values > NOTHING))
+def _row(words: Wording, reasons: list[Reason], rank: int) -> list[object]:
+    model, cells = words.model, list[object]()
+    for reason in reasons:
+        source = model.data.items.ids[reason.sources[0]] if reason.sources else None
+        entity = None if reason.fact is None else model.graph.node_ids[model.graph.target[reason.fact]]
+        cells += words.label(reason), reason.value, reason.kind, source, entity
+    return [*cells, *[None] * (REASONS * len(_COLUMNS) - len(cells)), words.sentence(reasons, rank)]

@@ -15,7 +15,7 @@ from kgexplain.models.histories import Histories
 from kgexplain.ops.sparse import entries_of
 from kgexplain.runs.record import TrainedRun
 
-MOST_RECOMMENDATIONS = 1000  # more than this are split by a sample
+_SAMPLE = 500  # recommendations, from which the leading entities are found
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,22 +30,19 @@ class Influence:
     name: str
     k: int
     linked_items: int  # items with such a fact, recommended or not
-    reached: int  # their recommendations; `recommendations` is a sample of these where it is shorter
+    reached: int  # their recommendations
     recommendations: pd.DataFrame  # user, item, name, rank, value; largest value first
-    items: pd.DataFrame  # item, name, users, value (the mean; missing if none was sampled), total
+    items: pd.DataFrame  # item, name, users, value (the mean), total
 
     @property
     def sentence(self) -> str:
         values = self.recommendations["value"]
         if not self.reached:
             return f"No item with a fact about {self.name} is in anyone's top {self.k}."
-        text = (
+        return (
             f"{self.name} is a fact of {self.linked_items:,} item{'s' * (self.linked_items > 1)}, with "
             f"{self.reached:,} place{'s' * (self.reached > 1)} in users' top {self.k}. It raises the "
             f"score of {(values > 0).mean():.0%} of those, and adds {values.mean():+.3g} on average."
-        )
-        return text + f" The values come from a random {len(values):,} of them." * (
-            len(values) < self.reached
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -69,12 +66,13 @@ def influence(run: TrainedRun, entity: object, k: int = 10) -> Influence:
     linked[neighbours[neighbours < graph.n_items]] = True
 
     reached = np.argwhere(linked[lists])
-    users, places = sample_of(reached, MOST_RECOMMENDATIONS).T
+    users, places = reached.T
     items = lists[users, places]
-    facts = Attribution.of(run.model, Histories.stored(data, users), items).by_fact
-    values = np.bincount(facts.pair, facts.value * np.isin(graph.target[facts.fact], nodes), len(items))
+    values = np.concatenate(
+        [_through(found, nodes) for found in Attribution.in_blocks(run.model, run.histories(), users, items)]
+    )
 
-    ids, names = data.items.ids, data.items.names
+    ids, names = data.items.ids, data.items.labels
     table = pd.DataFrame(
         {
             "user": data.users.ids[users],
@@ -113,7 +111,7 @@ def leading_entities(run: TrainedRun, k: int = 10, n: int = 20) -> pd.DataFrame:
     Facts that lead to another item are left out.
     """
     data, graph, lists = run.data, _graph(run), top_lists(run, k)
-    users, places = sample_of(np.argwhere(lists >= 0), MOST_RECOMMENDATIONS // 2).T
+    users, places = sample_of(np.argwhere(lists >= 0), _SAMPLE).T
     facts = Attribution.of(run.model, Histories.stored(data, users), lists[users, places]).by_fact
     means = np.bincount(graph.target[facts.fact], facts.value, graph.n_nodes)[graph.n_items :] / max(
         len(users), 1
@@ -121,6 +119,14 @@ def leading_entities(run: TrainedRun, k: int = 10, n: int = 20) -> pd.DataFrame:
     best = np.argsort(-means, kind="stable")[: min(n, np.count_nonzero(means > 0))]
     ids, names = data.entities.ids[graph.node_entity[best]], data.entities.names[graph.node_entity[best]]
     return pd.DataFrame({"entity": ids, "name": names, "value": means[best], "sampled": len(users)})
+
+
+def _through(found: Attribution, nodes: np.ndarray) -> np.ndarray:
+    """[pairs] what passes through the facts that lead to these nodes."""
+    graph = found.model.graph
+    pair, edges = found.pairs.facts(graph)
+    about = np.isin(graph.target[edges], nodes)
+    return np.bincount(pair[about], found.through(pair[about], edges[about]).by_fact.value, len(found.pairs))
 
 
 def _graph(run: TrainedRun) -> Graph:

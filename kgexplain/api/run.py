@@ -23,7 +23,7 @@ from kgexplain.errors import KgexplainError, NotFoundError
 from kgexplain.explain import recommending
 from kgexplain.explain.contrast import Contrast, why_not
 from kgexplain.explain.counterfactual import counterfactual
-from kgexplain.explain.explaining import explain
+from kgexplain.explain.explaining import explain, facts_of
 from kgexplain.explain.intents import Intents, beta_of, intents_of
 from kgexplain.explain.result import Explanation
 from kgexplain.explain.scenario import as_list, history_of
@@ -102,6 +102,11 @@ class Run(TrainedRun):
         Without times, the most popular come first.
         """
         return recommending.history(self, user)
+
+    @checked
+    def facts(self, item: object) -> pd.DataFrame:
+        """The item's facts: relation, entity, name, and forward (whether the item is the head)."""
+        return facts_of(self, item)
 
     @checked
     def recommend(
@@ -246,7 +251,7 @@ class Run(TrainedRun):
         """The top k of these users, or of all, each with the three parts that raised it most.
 
         Columns: user, item, rank, score, name, reason_1, value_1, … value_3, and rest, which makes the
-        values add up to the score.
+        values add up to the score. Then each reason's kind, leading source item and entity, and the sentence.
         """
         return recommendations_with_reasons(
             self, k, None if users is None else as_list(users), progress, executor

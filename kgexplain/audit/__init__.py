@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kgexplain import workspace
-from kgexplain.audit.faithfulness import faithfulness, path_quality, sample_cases
+from kgexplain.audit.faithfulness import faithfulness, path_quality, paths_finding, sample_cases
 from kgexplain.audit.finding import Finding
 from kgexplain.audit.graph_checks import graph_helps, relations_that_matter
 from kgexplain.audit.intent_checks import intents_hold, intents_matter, planted_motives
@@ -68,9 +69,12 @@ def cheap_checks(model: Model, judged: Model, users: int = 2000, cases: int = 40
 def last_audit(run: TrainedRun) -> Audit:
     """The stored full audit if there is one, else the cheap checks from the end of training."""
     try:
-        return Audit(json.loads(_file(run).read_bytes()))
+        findings = json.loads(_file(run).read_bytes())
     except (OSError, ValueError):
-        return Audit(run.info.checks)
+        findings = dict(run.info.checks)
+    with suppress(KeyError, TypeError):  # format 1 counted "liked together" among the paths
+        findings["paths"] = paths_finding(findings["paths"]["evidence"])
+    return Audit(findings)
 
 
 def audit(

@@ -1,14 +1,13 @@
 """Do the history items that an explanation ranks highest really hold the recommendation up?"""
 
-from functools import partial
-
 import numpy as np
 
-from kgexplain.audit.finding import Finding, interval, not_applicable, overlap
+from kgexplain.audit.finding import Finding, interval, judged, not_applicable
 from kgexplain.explain.counterfactual import margins
 from kgexplain.explain.paths import PathList
+from kgexplain.explain.result import KINDS
 from kgexplain.models.attribution import Attribution
-from kgexplain.models.base import Model, summed_scores
+from kgexplain.models.base import Model
 from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import rank
 
@@ -18,6 +17,8 @@ _HEADLINE = SIZES.index(3)
 _ORDERS = ("explanation", "random", "popular")
 _HUB_SHARE = 0.01  # the most connected nodes count as hubs
 _PATHS = 5
+_PATHS_QUESTION = "Do graph paths carry the score?"
+_REAL_SHARE = 0.25
 
 
 def sample_cases(model: Model, count: int) -> list[Attribution]:
@@ -63,9 +64,14 @@ def faithfulness(model: Model, cases: list[Attribution]) -> Finding:
         "sufficiency": interval(insertion[0, _HEADLINE]),
         "lead_over_random": lead,
     }
-    holds = lead["low"] > 0
+    holds, opening = judged(
+        len(cases),
+        lead["low"] > 0,
+        "The explanations are faithful",
+        "The explanations are not clearly faithful",
+    )
     verdict = (
-        f"{'The explanations are faithful' if holds else 'The explanations are not clearly faithful'}. "
+        f"{opening}. "
         "Without its three highest-ranked history items, a recommendation leaves the top 10 in "
         f"{dropped[0].mean():.0%} of cases; without three random ones in {dropped[1].mean():.0%}, and "
         f"without the three most popular in {dropped[2].mean():.0%}. The highest-ranked three alone keep it "
@@ -76,49 +82,37 @@ def faithfulness(model: Model, cases: list[Attribution]) -> Finding:
 
 def path_quality(model: Model, cases: list[Attribution]) -> Finding:
     """How much of the scores paths carry, and how many recommendations have varied, specific graph paths."""
-    question = "Do paths carry the score?"
     if not model.reads_history or not cases:
         return not_applicable(
-            question, "No path enters this model's scores. Paths shown for it are only evidence."
+            _PATHS_QUESTION, "No path enters this model's scores. Paths shown for it are only evidence."
         )
-    totals = [{kind: values[0] for kind, values in case.totals.items()} for case in cases]
-    sizes = np.array([sum(map(abs, total.values())) or 1.0 for total in totals])
-    shares = {kind: np.array([abs(total[kind]) for total in totals]) / sizes for kind in totals[0]}
-    drawn = {"graph", *(kind for term in model.terms().values() if term.on_paths for kind in term.kinds)} & {
-        *shares
-    }
-    carried = interval(np.sum([np.zeros(len(cases)), *(shares[kind] for kind in drawn)], 0))
+    sizes = np.array([sum(abs(values[0]) for values in case.totals.values()) or 1.0 for case in cases])
+    shares = {kind: np.array([abs(case.totals[kind][0]) for case in cases]) / sizes for kind in model.kinds}
+    drawn = {"graph", *(kind for term in model.terms().values() if term.on_paths for kind in term.kinds)}
     evidence: dict = {
-        "carried": carried,
+        "carried": interval(np.sum([shares[kind] * (kind in drawn) for kind in shares], 0)),
         "by_kind": {kind: interval(share) for kind, share in shares.items()},
     }
-    holds = carried["mean"] >= 0.5
-    verdict = f"Paths carry {carried['mean']:.0%} of a top-10 score."
+    return paths_finding(evidence | (_graph_path_spread(model, cases) if "graph" in shares else {}))
 
-    if len({term.on_paths for term in model.terms().values()}) > 1:
-        evidence["top10_kept"] = kept = interval(
-            _kept_by_paths(model, [case.pairs.histories.users[0] for case in cases])
-        )
-        holds = kept["mean"] >= 0.75
-        verdict += f" Ranking by paths alone keeps {kept['mean']:.0%} of the top 10."
-    if "graph" in shares:
-        evidence |= _graph_path_spread(model, cases)
-        verdict += (
-            f" Graph paths alone carry {shares['graph'].mean():.0%}; {evidence['coverage']['mean']:.0%} of "
-            f"recommendations have one, and hubs take {evidence['through_hubs']['mean']:.0%} of their weight."
-        )
-    opening = (
-        "Paths decide the ranking." if holds else "The ranking rests mostly on learned vectors, not on paths."
+
+def paths_finding(evidence: dict) -> Finding:
+    """Only what passes along stored facts counts: "liked together" is drawn too, but needs no graph."""
+    shares = {kind: share["mean"] for kind, share in evidence["by_kind"].items()}
+    graph = shares.pop("graph", None)
+    others = [kind for kind in sorted(shares, key=lambda kind: -shares[kind]) if shares[kind] >= 0.005]
+    rest = "; ".join(f"“{KINDS[kind]}” {shares[kind]:.0%}" for kind in others) or "nothing"
+    if graph is None:
+        verdict = f"No graph path enters this model's scores. A top-10 score is {rest}."
+        return Finding(question=_PATHS_QUESTION, holds=None, verdict=verdict, evidence=evidence)
+    holds = graph >= _REAL_SHARE
+    verdict = (
+        f"Graph paths carry {'a real' if holds else 'only a small'} share of the scores. "
+        f"They make {graph:.0%} of a top-10 score, and the rest is {rest}. "
+        f"{evidence['coverage']['mean']:.0%} of recommendations have a graph path, and "
+        f"hubs take {evidence['through_hubs']['mean']:.0%} of their weight."
     )
-    return Finding(question=question, holds=holds, verdict=f"{opening} {verdict}", evidence=evidence)
-
-
-def _kept_by_paths(model: Model, users: list[int]) -> np.ndarray:
-    by_paths = partial(
-        summed_scores, [(term, weight) for term, weight in model.weighted_terms() if term.on_paths]
-    )
-    histories = Histories.stored(model.data, np.array(users))
-    return overlap(rank(model.scores, histories, TOP)[0], rank(by_paths, histories, TOP)[0])
+    return Finding(question=_PATHS_QUESTION, holds=holds, verdict=verdict, evidence=evidence)
 
 
 def _graph_path_spread(model: Model, cases: list[Attribution]) -> dict[str, dict[str, float]]:

@@ -23,6 +23,13 @@ def not_applicable(question: str, why: str) -> Finding:
     return Finding(question=question, holds=None, verdict=why, evidence={})
 
 
+def judged(users: int, clear: bool, yes: str, no: str) -> tuple[bool | None, str]:
+    """Whether a finding holds, and its opening words."""
+    if users < FEWEST_USERS:
+        return None, f"There are too few users to tell: {users}, where it takes {FEWEST_USERS}"
+    return clear, yes if clear else no
+
+
 def interval(values: np.ndarray) -> dict[str, float]:
     """{mean, low, high}, with a 95% bootstrap interval over users."""
     return bootstrap(values)._asdict()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kgexplain.audit.finding import Finding, describe_gain, not_applicable, paired_gain
+from kgexplain.audit.finding import FEWEST_USERS, Finding, describe_gain, judged, not_applicable, paired_gain
 from kgexplain.evaluation.protocols import HeldOut
 
 NO_GRAPH = "This run uses no graph."
@@ -21,14 +21,20 @@ def graph_helps(held_out: HeldOut, actual: np.ndarray, shuffled: list[np.ndarray
     longest = int(np.quantile(lengths, 1 / 3))
     short = lengths <= longest
     overall, few = paired_gain(actual, control), paired_gain(actual[short], control[short])
-    verdict = (
-        f"{'The graph helps' if overall['clear'] else 'The graph does not clearly help'}. "
-        f"{describe_gain(overall, 'for the same model on the best of three shuffled graphs')}. "
-        f"For users with up to {longest} items it {'helps' if few['clear'] else 'does not clearly help'} "
-        f"({few['actual']:.3f} against {few['control']:.3f})."
+    holds, opening = judged(
+        len(actual), overall["clear"], "The graph helps", "The graph does not clearly help"
     )
+    verdict = (
+        f"{opening}. {describe_gain(overall, 'for the same model on the best of three shuffled graphs')}."
+    )
+    if few["users"] >= FEWEST_USERS:
+        verdict += (
+            f" For users with up to {longest} items it "
+            f"{'helps' if few['clear'] else 'does not clearly help'} "
+            f"({few['actual']:.3f} against {few['control']:.3f})."
+        )
     evidence = {"overall": overall, "short_histories": few | {"up_to": longest}}
-    return Finding(question=question, holds=overall["clear"], verdict=verdict, evidence=evidence)
+    return Finding(question=question, holds=holds, verdict=verdict, evidence=evidence)
 
 
 def relations_that_matter(held_out: HeldOut, actual: np.ndarray, shuffled: dict[int, np.ndarray]) -> Finding:
@@ -43,11 +49,11 @@ def relations_that_matter(held_out: HeldOut, actual: np.ndarray, shuffled: dict[
     ]
     results.sort(key=lambda result: -result["gain"]["mean"])
     clear = [result["name"] for result in results if result["clear"]]
-    verdict = (
-        f"Accuracy clearly falls when one of these is shuffled: {', '.join(clear)}."
-        if clear
-        else "Shuffling any single relation makes no clear difference."
+    falls = f"Accuracy clearly falls when one of these is shuffled: {', '.join(clear)}"
+    holds, verdict = judged(
+        len(actual), bool(clear), falls, "Shuffling any single relation makes no clear difference"
     )
+    verdict += "."
     if len(results) < len(relations):
         verdict += f" The {len(results)} largest of {len(relations)} relations were tested."
-    return Finding(question=question, holds=bool(clear), verdict=verdict, evidence={"relations": results})
+    return Finding(question=question, holds=holds, verdict=verdict, evidence={"relations": results})

@@ -4,7 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgexplain.audit.finding import Finding, describe_gain, interval, not_applicable, overlap, paired_gain
+from kgexplain.audit.finding import (
+    Finding,
+    describe_gain,
+    interval,
+    judged,
+    not_applicable,
+    overlap,
+    paired_gain,
+)
 from kgexplain.evaluation.metrics import K
 from kgexplain.evaluation.protocols import HeldOut
 from kgexplain.models.base import Model
@@ -35,14 +43,12 @@ def intents_matter(model: Model, most_users: int) -> Finding:
     changed = interval(1 - np.mean([overlap(own[:, :10], lists[:, :10]) for lists in swapped], 0))
     figures = describe_gain(result, "when users get one another’s β")
     figures += f", and {changed['mean']:.0%} of the top 10 changes."
-    if result["clear"]:
-        verdict = f"The intents matter. {figures}"
-    else:
-        verdict = f"The intents make no clear difference, so read no meaning into α and β. {figures}"
+    no = "The intents make no clear difference, so read no meaning into α and β"
+    holds, opening = judged(result["users"], result["clear"], "The intents matter", no)
     return Finding(
         question=question,
-        holds=result["clear"],
-        verdict=verdict,
+        holds=holds,
+        verdict=f"{opening}. {figures}",
         evidence=result | {"top10_changed": changed},
     )
 

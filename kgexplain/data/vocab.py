@@ -45,6 +45,14 @@ class Vocab:
         return list(dict.fromkeys([*exact, *self.ids[found]]))[:limit]
 
     @cached_property
+    def labels(self) -> np.ndarray:
+        """The names, with the id added where several have the same one."""
+        repeated = pd.Index(self.names, dtype=object).duplicated(keep=False)
+        labels = self.names.copy()
+        labels[repeated] = self.names[repeated] + " [" + self.ids[repeated] + "]"
+        return labels
+
+    @cached_property
     def _positions(self) -> pd.Index:
         return pd.Index(self.ids, dtype=object)
 

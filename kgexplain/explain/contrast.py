@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from kgexplain.errors import KgexplainError
-from kgexplain.explain.explaining import NAMED_PARTS, explain
+from kgexplain.explain.explaining import explain
 from kgexplain.explain.recommending import ranked_table
 from kgexplain.explain.result import KINDS, Explanation, Part
 from kgexplain.models.histories import Histories
 from kgexplain.runs.record import TrainedRun
+
+_NAMED = 7  # history items
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +73,7 @@ def _by_history(own: Explanation, other: Explanation) -> list[Part]:
     ours, theirs = (side.by_history.iloc[:-1].set_index("item") for side in (own, other))
     gaps = (ours["value"] - theirs["value"].reindex(ours.index)).to_numpy()
     order = np.argsort(-np.abs(gaps), kind="stable")
-    shown, folded = order[:NAMED_PARTS], order[NAMED_PARTS:]
+    shown, folded = order[:_NAMED], order[_NAMED:]
     parts = [
         Part(ours["name"].iloc[row], float(gaps[row]), "history")
         for row in sorted(shown, key=lambda row: -gaps[row])

@@ -1,21 +1,22 @@
 """Why this item? One score, split exactly and put in the user's own ids."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from kgexplain.explain.paths import PathList
-from kgexplain.explain.reasons import fact_labels, named_parts
-from kgexplain.explain.result import Explanation, Path
+from kgexplain.explain.reasons import Reason, largest, members_of, reasons_of
+from kgexplain.explain.result import Explanation, Part, Path
 from kgexplain.explain.scenario import user_of
-from kgexplain.explain.sentence import sentence
+from kgexplain.explain.sentence import Wording, fact_labels, shares, user_label
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import rank_of
 from kgexplain.runs.record import TrainedRun
 
-NAMED_PARTS = 7
+_MEMBERS = 3  # named beneath a reason, besides those that lead it
 _AGAINST = 3
 
 
@@ -26,28 +27,70 @@ def explain(run: TrainedRun, history: Histories, item: object, paths: int = 10) 
     rank = rank_of(scores, history, index)
     barred = None if rank else _why_barred(run, history, index)
     found = Attribution.of(run.model, history, index)
-    ways = PathList(found)
+    ways, words, (reasons,) = PathList(found), Wording(run.model), reasons_of(found)
+    parts = [Part(words.label(r), r.value, r.kind, _members(found, words, r)) for r in reasons]
+
+    def labelled(paths: list[Path]) -> list[Path]:
+        return [
+            replace(path, reason={part.kind: part.label for part in parts}.get(path.kind)) for path in paths
+        ]
+
     graph_paths = ways.strongest(paths, in_graph=True)
-    kept = -(-paths // 3)  # places for graph paths, even where the others are all larger
-    best = graph_paths[:kept] + _ranked(graph_paths[kept:] + ways.strongest(paths, in_graph=False))
+    named = [path for reason in reasons if reason.value > 0 for path in ways.behind(reason)]
+    # Graph paths keep a third of the places, even where the others are all larger.
+    best = list(dict.fromkeys([*named, *graph_paths[: -(-paths // 3)], *ways.strongest(paths)]))[:paths]
+    name, who = data.items.labels[index], user_label(user)
+    standing = (
+        f"{name} ranks {rank:,} for {who}." if rank else f"{name} is not recommended to {who}: {barred}."
+    )
     return Explanation(
         run=run.name,
         model=run.info.model,
         user=user,
         item=data.items.ids[index],
-        item_name=data.items.names[index],
+        item_name=name,
         score=float(scores[index]),
         rank=rank,
-        sentence=sentence(found, ways, user, rank, barred),
-        parts=named_parts(found, NAMED_PARTS),
+        sentence=words.sentence(reasons, rank) if rank else standing,
+        shares=f"{standing} {shares(reasons)}".strip() if rank else shares(reasons),
+        parts=parts,
         totals={kind: float(values[0]) for kind, values in found.totals.items()},
-        paths=_ranked(best[:paths]),
-        graph_paths=graph_paths,
-        against=[] if ways.is_evidence else ways.strongest(_AGAINST, -1),
+        paths=labelled(sorted(best, key=lambda path: -path.value)),
+        graph_paths=labelled(graph_paths),
+        against=labelled([] if ways.is_evidence else ways.strongest(_AGAINST, -1)),
+        facts=facts_of(run, item),
         view=run.view,
         barred=barred,
         **_views(found, float(scores[index])),
     )
+
+
+def facts_of(run: TrainedRun, item: object) -> pd.DataFrame:
+    graph = run.model.graph
+    edges = graph.edges_of(run.data.items.index(item))
+    inverse, relation = np.divmod(graph.relation[edges], max(graph.n_relations, 1))
+    named = {"entity": graph.node_ids[graph.target[edges]], "name": graph.node_names[graph.target[edges]]}
+    return pd.DataFrame({"relation": run.data.relations.names[relation], **named, "forward": inverse == 0})
+
+
+def _members(found: Attribution, words: Wording, reason: Reason) -> tuple[Part, ...]:
+    if reason.members < 2 or (parts := members_of(found, reason.kind)) is None:
+        return ()
+    column = next(name for name in ("fact", "source", "intent") if getattr(parts, name) is not None)
+    subjects = getattr(parts, column)
+    leading = np.flatnonzero(
+        np.isin(subjects, reason.sources if column == "source" else getattr(reason, column))
+    )
+    rows = sorted({*leading, *largest(np.abs(parts.value), _MEMBERS)}, key=lambda row: -parts.value[row])
+    members = []
+    for row in rows:
+        about: dict = {"sources": (subjects[row],)} if column == "source" else {column: subjects[row]}
+        members.append(
+            Part(words.label(Reason(reason.kind, 0, 1, **about)), float(parts.value[row]), reason.kind)
+        )
+    if more := reason.members - len(rows):
+        members.append(Part(f"{more:,} more", float(np.delete(parts.value, rows).sum()), reason.kind))
+    return tuple(members)
 
 
 def _why_barred(run: TrainedRun, history: Histories, item: int) -> str:
@@ -66,7 +109,7 @@ def _views(found: Attribution, score: float) -> dict[str, pd.DataFrame]:
         own = np.unique(found.pairs.histories.item)
         rest = "Through no history item"
         views["item"] = _table(
-            items.ids[own], items.names[own], found.by_history.toarray()[0, own], score, rest
+            items.ids[own], items.labels[own], found.by_history.toarray()[0, own], score, rest
         )
     if model.intents:
         names = model.intents.names
@@ -80,10 +123,6 @@ def _views(found: Attribution, score: float) -> dict[str, pd.DataFrame]:
         view: pd.DataFrame(dict(zip((key, "name", "value"), views.get(key, ([], [], [])), strict=True)))
         for view, key in keys.items()
     }
-
-
-def _ranked(paths: list[Path]) -> list[Path]:
-    return sorted(paths, key=lambda path: -path.value)
 
 
 def _table(

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from kgexplain.explain.reasons import largest
+from kgexplain.explain.reasons import Reason, largest
 from kgexplain.explain.result import Node, Path, Step
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.terms import Parts
@@ -31,6 +31,21 @@ class PathList:
         found.sort(key=lambda path: -sign * path[0].value[path[1]])
         return [self._path(parts, row) for parts, row in found[:count]]
 
+    def behind(self, reason: Reason) -> list[Path]:
+        """The best path from each history item that a reason names; for an intent, its best one."""
+        found = []
+        for source in reason.sources or (None,):
+            best = [
+                (parts.value[row], number, row)
+                for number, parts in enumerate(self.blocks)
+                if parts.kind == reason.kind
+                for row in largest(
+                    parts.value * _matching(parts, source=source, fact=reason.fact, intent=reason.intent), 1
+                )
+            ]
+            found += [self._path(self.blocks[number], row) for _, number, row in sorted(best)[-1:]]
+        return found
+
     def _path(self, parts: Parts, row: int) -> Path:
         assert parts.source is not None
         data, value = self.model.data, float(parts.value[row])
@@ -55,10 +70,15 @@ class PathList:
         items = self.model.data.items
         if node >= len(items):
             return Node(self.model.graph.node_ids[node], self.model.graph.node_names[node], "entity")
-        id_, name = items.ids[node], items.names[node]
+        id_, name = items.ids[node], items.labels[node]
         return Node(
             id_, name, "recommended" if node == self.item else "history" if node in self._history else "item"
         )
+
+
+def _matching(parts: Parts, **wanted: int | None) -> np.ndarray:
+    asked = (getattr(parts, column) == value for column, value in wanted.items() if value is not None)
+    return np.all([np.broadcast_to(mask, len(parts.value)) for mask in (True, *asked)], 0)
 
 
 def _merged(blocks: list[Parts]) -> list[Parts]:

@@ -2,7 +2,7 @@
 
 from collections import UserDict
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
@@ -48,6 +48,9 @@ class Part:
     label: str
     value: float
     kind: str  # a key of KINDS, or "history" for all that comes through one history item
+    members: tuple[
+        "Part", ...
+    ] = ()  # its largest facts, history items or intents, and the rest: they sum to it
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ class Path:
     value: float
     support: float | None = None
     intent: str | None = None  # the one that it passes through, or mostly
+    reason: str | None = None  # the label of the part that it belongs to
 
     @property
     def text(self) -> str:
@@ -106,20 +110,27 @@ class Explanation:
     item_name: str
     score: float
     rank: int | None  # None for an item that may not be recommended
-    sentence: str
-    parts: list[Part]  # the largest reasons, and the rest folded by kind
+    sentence: str  # the leading reasons, in plain words
+    parts: list[Part]  # one for each kind, largest first, named after what leads it
     totals: dict[str, float]  # by kind
-    paths: list[Path]  # the best of every kind, with places kept for the best graph paths
+    paths: list[Path]  # those that the parts name, then the strongest; largest first
     graph_paths: list[Path]  # the best that cross the graph
     against: list[Path]  # those that lowered the score most
     by_history: pd.DataFrame  # item, name, value
     by_intent: pd.DataFrame  # intent, name, value
     by_fact: pd.DataFrame  # entity, name, value
+    shares: str = ""  # its rank, and how the score divides
+    facts: pd.DataFrame = field(default_factory=pd.DataFrame)  # the item's: relation, entity, name, forward
     view: str = "today"  # or "backtest"
     barred: str | None = None  # why it has no rank, as in "the user has it already"
 
     def __repr__(self) -> str:
-        lines = [self.sentence, "", *(f"{part.value:+9.4f}  {part.label}" for part in self.parts)]
+        lines = [self.sentence, self.shares, ""]
+        for part in self.parts:
+            lines += [
+                f"{part.value:+9.4f}  {part.label}",
+                *(f"{'':11}{m.value:+9.4f}  {m.label}" for m in part.members),
+            ]
         lines.append(f"{self.score:+9.4f}  Score")
         if self.paths:
             evidence = self.paths[0].kind == "evidence"
@@ -131,7 +142,18 @@ class Explanation:
         """Plain values for JSON."""
         plain = {
             key: getattr(self, key)
-            for key in ("run", "model", "user", "item", "score", "rank", "sentence", "view", "barred")
+            for key in (
+                "run",
+                "model",
+                "user",
+                "item",
+                "score",
+                "rank",
+                "sentence",
+                "shares",
+                "view",
+                "barred",
+            )
         }
         plain |= {"parts": [asdict(part) for part in self.parts], "totals": self.totals}
         for key in "paths", "graph_paths", "against":

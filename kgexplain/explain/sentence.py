@@ -1,66 +1,125 @@
-"""An explanation in a sentence or two, which claims no more than the parts show."""
+"""Reasons in words, which claim no more than the parts show."""
+
+import re
+from functools import cached_property
 
 import numpy as np
 
-from kgexplain.explain.paths import PathList
-from kgexplain.explain.reasons import labels, largest, reasons_of
-from kgexplain.explain.result import KINDS
-from kgexplain.models.attribution import Attribution
+from kgexplain.data.graph import Graph
+from kgexplain.explain.reasons import Reason
+from kgexplain.explain.result import KINDS, LINKS
+from kgexplain.models.base import Model
 
-_MINOR = 0.05  # a kind of reason with less of what raised the score goes unmentioned
+_MINOR = 0.05  # a kind with less of what raised the score gets no share of its own
+_SECOND = 0.4  # of the first reason, for the second to join the sentence
+_LISTED = 50  # below this rank, nobody asks why an item was recommended
+_READS_AS_A_VERB = re.compile(r".* (by|in|of|for|at|from|with|on|to)|starring|featuring", re.IGNORECASE)
+_WITH_SOURCES = {"followed": "often comes after", "dislike": "close to the disliked"}
+_PLAIN = {"popularity": "it is popular", "new": "it is new", "lately": "it is popular lately"}
+_NO_REASON = {"unexplained": "for reasons that the stand-in does not account for"} | dict.fromkeys(
+    ("item", "other", "entity", "bias"), "from learned vectors, which no path explains"
+)
 
 
-def sentence(
-    found: Attribution, ways: PathList, user: str | None, rank: int | None, barred: str | None
-) -> str:
-    name, who = found.model.data.items.names[ways.item], "this visitor" if user is None else user_label(user)
-    opening = (
-        f"{name} is not recommended to {who}: {barred}."
-        if rank is None
-        else f"{name} ranks {rank:,} for {who}."
-    )
-    totals = {kind: float(values[0]) for kind, values in found.totals.items()}
-    if list(totals) == ["popularity"]:
-        return f"{opening} Its whole score is its popularity."
-    if "entity" in totals:
-        own, entity, bias = (f"{totals[kind]:+.2f}".replace("-", "−") for kind in ("item", "entity", "bias"))
-        return (
-            f"{opening} MKR's score is {own} from the item's own vector, {entity} from its entity and "
-            f"{bias} from biases. No path enters it."
+class Wording:
+    """For one model. Items of the same name are told apart by their ids."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.items, data = model, model.data.items.labels, model.data
+        self.verb = "chose" if data.quantity is None else "bought"
+        if data.rating is not None or len(data.kinds) > 1:
+            self.verb = "liked" if data.rating is not None else "showed interest in"
+
+    def label(self, reason: Reason) -> str:
+        """Such as "directed by: Akira Kurosawa and 3 more facts"."""
+        if reason.fact is not None:
+            return _and_more([fact_label(self.model.graph, reason.fact)], reason.members, "fact")
+        if reason.intent is not None:
+            return _and_more([f"taste for {self._intents[reason.intent]}"], reason.members, "taste")
+        if reason.sources:
+            lead = _WITH_SOURCES.get(reason.kind, f"{LINKS[reason.kind]} with")
+            return f"{lead} {_and_more([self.items[source] for source in reason.sources], reason.members)}"
+        return KINDS[reason.kind]
+
+    def sentence(self, reasons: list[Reason], rank: int) -> str:
+        """Such as "Because you liked Vertigo and Psycho, also directed by Alfred Hitchcock."."""
+        if not (raising := [reason for reason in reasons[:2] if reason.value > 0]):
+            return "Nothing raises its score."
+        first, *others = raising
+        personal = first.kind not in _PLAIN  # after "it is popular", even a small personal reason is news
+        second = next((r for r in others if r.value >= (_SECOND if personal else _MINOR) * first.value), None)
+        also = None if second is None or second.kind in _NO_REASON else self._clause(second)
+        if first.kind in _NO_REASON:
+            return f"Mostly {_NO_REASON[first.kind]}{f'; also because {also}' if also else ''}."
+        opening = "Because" if rank <= _LISTED else "It ranks low, and gets this far because"
+        return f"{opening} {self._clause(first)}{f'; and because {also}' if also else ''}."
+
+    def _clause(self, reason: Reason) -> str:
+        sources = " and ".join(self.items[source] for source in reason.sources)
+        if reason.fact is not None and sources:
+            return f"you {self.verb} {sources}, {self._link(reason, reason.fact)}"
+        if reason.intent is not None:
+            return f"it suits your taste for {self._intents[reason.intent]}"
+        if reason.kind == "again":
+            return f"you {self.verb} it before"
+        if reason.kind == "together" and sources:
+            return f"people who {self.verb} {sources}, as you did, also {self.verb} this"
+        if reason.kind == "followed" and sources:
+            return f"it often comes after {sources}, which you {self.verb}"
+        return _PLAIN.get(reason.kind) or f"of “{self.label(reason)}”"
+
+    def _link(self, reason: Reason, edge: int) -> str:
+        graph = self.model.graph
+        inverse, relation = divmod(graph.relation[edge], graph.n_relations)
+        name, node = self.model.data.relations.names[relation], graph.target[edge]
+        if reason.sources == (node,):
+            return f"linked to it by “{name}”"
+        if inverse or not reason.shared:
+            return f"linked to it through {node_label(graph, node)} ({name})"
+        if _READS_AS_A_VERB.fullmatch(name):
+            return f"also {name} {node_label(graph, node)}"
+        return f"with the same {name}: {node_label(graph, node)}"
+
+    @cached_property
+    def _intents(self) -> list[str]:
+        return [name.partition(" · ")[2] or name for name in self.model.require_intents().names]
+
+
+def shares(reasons: list[Reason]) -> str:
+    """How what raised a score divides among the kinds, and what lowered it."""
+    if not (raised := sum(reason.value for reason in reasons if reason.value > 0)):
+        return ""
+    up, down = (
+        ", ".join(
+            f"{KINDS[reason.kind][0].lower()}{KINDS[reason.kind][1:]} {abs(reason.value) / raised:.0%}"
+            for reason in reasons[::sign]
+            if sign * reason.value >= _MINOR * raised
         )
-    amounts = {"vectors": totals.pop("item", 0.0) + totals.pop("other", 0.0)} | totals
-    raised = sum(amount for amount in amounts.values() if amount > 0)
-    if not raised:
-        return f"{opening} On balance, nothing raises its score."
-    clauses = [
-        f"{amount / raised:.0%} from {_source(found, ways, kind)}"
-        for kind, amount in sorted(amounts.items(), key=lambda pair: -pair[1])
-        if amount >= _MINOR * raised
-    ]
-    return f"{opening} What raises its score comes {'; '.join(clauses)}."
+        for sign in (1, -1)
+    )
+    return f"What raises its score: {up}." + f" What lowers it, on that scale: {down}." * bool(down)
 
 
-def user_label(user: str) -> str:
+def user_label(user: str | None) -> str:
     """An id that reads as a name stays as it is."""
-    return user if " " in user else f"user {user}"
+    return "this visitor" if user is None else user if " " in user else f"user {user}"
 
 
-def _source(found: Attribution, ways: PathList, kind: str) -> str:
-    if kind == "graph":
-        facts = next(parts for parts in reasons_of(found) if parts.kind == kind)
-        assert facts.fact is not None
-        row, names = largest(facts.value, 1), found.model.data.items.names
-        totals = np.zeros(len(names))
-        for paths in ways.blocks:
-            if paths.fact is not None and paths.source is not None:
-                np.add.at(totals, paths.source, paths.value * (paths.fact == facts.fact[row]))
-        sources = _listed(list(names[largest(totals * (totals > totals.max() / 20), len(totals))]))
-        return f"graph paths, above all “{labels(found.model, facts, row)[0]}”, reached from {sources}"
-    if kind == "together":
-        sources = _listed([path.nodes[0].name for path in ways.strongest(2, in_graph=False)])
-        return f"items liked together with it, above all {sources}"
-    return "learned vectors that no path explains" if kind == "vectors" else KINDS[kind].lower()
+def fact_label(graph: Graph, edge: int) -> str:
+    inverse, relation = divmod(int(graph.relation[edge]), graph.n_relations)
+    name = graph.data.relations.names[relation] + " (inverse)" * inverse
+    return f"{name}: {node_label(graph, graph.target[edge])}"
 
 
-def _listed(names: list[str]) -> str:
-    return " and ".join(names) if len(names) <= 2 else f"{names[0]}, {names[1]} and {len(names) - 2:,} more"
+def fact_labels(graph: Graph, edges: np.ndarray) -> list[str]:
+    return [fact_label(graph, edge) for edge in edges]
+
+
+def node_label(graph: Graph, node: int) -> str:
+    return (graph.data.items.labels if node < graph.n_items else graph.node_names)[node]
+
+
+def _and_more(names: list[str], members: int, noun: str = "") -> str:
+    if (more := members - len(names)) <= 0:
+        return " and ".join(names)
+    return f"{', '.join(names)} and {more:,} more{f' {noun}' + 's' * (more > 1) if noun else ''}"

@@ -36,6 +36,12 @@ class Attribution:
             distinct, row = np.unique(rows[block], return_inverse=True)
             yield cls(model, Pairs(histories[distinct], row, items[block]))
 
+    def through(self, pairs: np.ndarray, edges: np.ndarray) -> "Attribution":
+        """For the `paths` and `by_fact` of one fact of each of these pairs, which is far less work."""
+        return Attribution(
+            self.model, Pairs(self.pairs.histories, self.pairs.row[pairs], self.pairs.item[pairs], edges)
+        )
+
     @cached_property
     def parts(self) -> list[Parts]:
         """They sum to the scores."""
@@ -70,10 +76,11 @@ class Attribution:
         """An amount for every fact of every pair's item, in the graph's order."""
         graph = self.model.graph
         pair, edges = self.pairs.facts(graph)
-        shift, values = np.searchsorted(pair, np.arange(len(self.pairs))), np.zeros(len(edges))
-        shift -= graph.starts[self.pairs.item]
+        keys, values = pair * len(graph.target) + edges, np.zeros(len(edges))
         for parts in self._gather(lambda term: term.by_fact(self.pairs)):
-            values += np.bincount(parts.fact + shift[parts.pair], parts.value, len(edges))
+            asked = parts.pair * np.int64(len(graph.target)) + parts.fact
+            place = np.searchsorted(keys, asked).clip(max=len(keys) - 1)
+            values += np.bincount(place, parts.value * (keys[place] == asked), len(edges))
         return Parts("fact", pair, values, fact=edges)
 
     @cached_property

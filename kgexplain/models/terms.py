@@ -22,6 +22,7 @@ class Pairs:
     histories: Histories
     row: np.ndarray
     item: np.ndarray
+    only: np.ndarray | None = None  # [n] the one fact of each pair that is asked about; others may come too
     known: dict[Any, Any] = field(default_factory=dict)  # see `once`
 
     @classmethod
@@ -38,7 +39,7 @@ class Pairs:
 
     def facts(self, graph: Graph) -> tuple[np.ndarray, np.ndarray]:
         """The pair and the edge of each fact of each pair's item."""
-        return entries_of(graph.starts, self.item)
+        return entries_of(graph.starts, self.item) if self.only is None else (np.arange(len(self)), self.only)
 
 
 @dataclass(frozen=True, eq=False)

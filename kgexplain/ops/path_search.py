@@ -8,10 +8,31 @@ from scipy.sparse import csr_array
 
 from kgexplain.data.graph import Graph
 from kgexplain.ops.jit import kernel
+from kgexplain.ops.sparse import entries_of
 
 # Paths of up to two steps are all found. For each greater length, the search stops at these bounds.
 MOST_LONG_PATHS = 5_000
 MOST_EDGES_TRIED = 400_000
+
+
+def short_paths(
+    graph: Graph, histories: csr_array, rows: np.ndarray, pair: np.ndarray, first: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The paths of one step, then of two, that leave by the edge `first[n]` for the history `rows[pair[n]]`.
+
+    For each length: the paths' pairs, and their [paths, length] edges.
+    """
+    has, found = histories.astype(bool).toarray(), list[tuple[np.ndarray, np.ndarray]]()
+    kept = graph.target[first] != graph.source[first]
+    pair, first = pair[kept], first[kept]
+    owner, second = entries_of(graph.starts, graph.target[first])
+    for of, edges in (np.arange(len(first)), first), (owner, second):
+        end = graph.target[edges]
+        ends = np.flatnonzero((end < graph.n_items) & has[rows[pair][of], np.minimum(end, graph.n_items - 1)])
+        ends = ends[(end[ends] != graph.source[first[of[ends]]]) & (end[ends] != graph.source[edges[ends]])]
+        route = np.column_stack([first[of[ends]], edges[ends]][-1 - len(found) :]).astype(np.int32)
+        found.append((pair[of[ends]], route))
+    return found
 
 
 def paths_of_pairs(

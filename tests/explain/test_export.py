@@ -12,7 +12,6 @@ from kgexplain.analysis import export
 from kgexplain.analysis.export import recommendations_with_reasons
 from kgexplain.analysis.table_files import write_table
 from kgexplain.data.store import dataset_info
-from kgexplain.explain import explaining
 from kgexplain.models import MODELS, attribution
 
 TINY = {"epochs": 2, "dim": 8}
@@ -21,11 +20,6 @@ TINY = {"epochs": 2, "dim": 8}
 def explained_reasons(run, user, item):
     """Every positive reason by label, from the explanation of this one pair."""
     return {part.label: part.value for part in run.explain(user, item).parts if part.value > 1e-9}
-
-
-@pytest.fixture(autouse=True)
-def every_part_named(monkeypatch):
-    monkeypatch.setattr(explaining, "NAMED_PARTS", 1000)
 
 
 def assert_matches_explanations(run, users):

@@ -71,6 +71,7 @@ def test_a_new_visitor_who_picks_one_directors_films_gets_the_others(runs, small
     assert "director" in run.beta(None, adding=films[:3]).idxmax()
     explanation = run.explain(None, best, adding=films[:3])
     assert explanation.parts[0].label.startswith("director: ")
+    assert "with the same director" in explanation.sentence
     assert sum(part.value for part in explanation.parts) == pytest.approx(explanation.score, abs=1e-5)
 
 
