@@ -46,7 +46,7 @@ def test_a_shuffled_graph_fails(small):
 
 def test_plain_kgin_is_told_apart_from_grounded(runs):
     checks = runs["kgin"].info.checks
-    assert not checks["intents"]["holds"] and not checks["paths"]["holds"]
+    assert not checks["intents"]["holds"] and checks["paths"]["evidence"]["carried"]["mean"] < 0.5
     assert "read no meaning" in runs["kgin"].intents().verdict
 
 
@@ -83,3 +83,18 @@ def test_overlap_ignores_padding():
     assert list(
         overlap(np.array([[1, 2, 3, 4], [5, 6, -1, -1]]), np.array([[4, 9, 8, 7], [6, -1, -1, -1]]))
     ) == [0.25, 0.5]
+
+
+def test_liked_together_is_no_graph_path_even_in_a_stored_verdict(runs):
+    kinds = {"graph": {"mean": 0.02}, "together": {"mean": 0.98}}
+    evidence = {"by_kind": kinds, "coverage": {"mean": 1}, "through_hubs": {"mean": 0.5}}
+    stored = {"paths": {"holds": True, "verdict": "Paths decide the ranking.", "evidence": evidence}}
+    found = (
+        replace(runs["ease"], info=replace(runs["ease"].info, checks=stored)).last_audit().findings["paths"]
+    )
+    assert found["holds"] is False and "2% of a top-10 score" in found["verdict"]
+
+
+def test_under_twenty_users_a_large_lead_is_too_few_to_tell(small):
+    found = graph_helps(HeldOut(small, most_users=12), np.linspace(0.5, 0.7, 12), [np.full(12, 0.2)])
+    assert found["holds"] is None and found["verdict"].startswith("There are too few users to tell: 12")
