@@ -1,4 +1,4 @@
-"""Users in groups, by leading intent and by activity, with how well each is served."""
+"""Users in groups, by leading intent, by activity and by attribute, with how well each is served."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kgexplain.analysis import attributes
 from kgexplain.audit import last_audit
 from kgexplain.audit.finding import FEWEST_USERS, interval
 from kgexplain.data.dataset import Dataset
@@ -34,14 +35,20 @@ class Segments:
     beta: pd.DataFrame  # user ids × intents; no columns without intents
     verdict: str  # the audit's, on whether the intents matter
     intents_matter: bool
+    by_attribute: dict[str, pd.DataFrame]  # like `by_activity`, for each attribute of the users
+    attributes: pd.DataFrame  # each user's group under each attribute, in the order of `users`
 
-    def best_served(self, n: int = 10, segment: str | None = None) -> pd.DataFrame:
-        """Highest NDCG@20 first; of equals, those with more held-out rows."""
-        return self._judged(segment).nlargest(n, ["ndcg", "held_out"]).reset_index(drop=True)
+    def best_served(
+        self, n: int = 10, segment: str | None = None, attribute: str | None = None
+    ) -> pd.DataFrame:
+        """Highest NDCG@20 first; of equals, those with more held-out rows. A segment may be an attribute's."""
+        return self._judged(segment, attribute).nlargest(n, ["ndcg", "held_out"]).reset_index(drop=True)
 
-    def worst_served(self, n: int = 10, segment: str | None = None) -> pd.DataFrame:
+    def worst_served(
+        self, n: int = 10, segment: str | None = None, attribute: str | None = None
+    ) -> pd.DataFrame:
         """Lowest NDCG@20 first; of equals, those with more held-out rows, which were all missed alike."""
-        users = self._judged(segment)
+        users = self._judged(segment, attribute)
         order = np.lexsort((-users["held_out"], users["ndcg"]))
         return users.iloc[order[:n]].reset_index(drop=True)
 
@@ -50,17 +57,24 @@ class Segments:
         tables = {"by_activity": self.by_activity, "by_intent": self.by_intent}
         tables |= {"best_served": self.best_served(n), "worst_served": self.worst_served(n)}
         audit = {"intents_matter": self.intents_matter, "verdict": self.verdict}
-        return {name: records(table) for name, table in tables.items()} | audit
+        by_attribute = {name: records(table) for name, table in self.by_attribute.items()}
+        return (
+            {name: records(table) for name, table in tables.items()} | {"by_attribute": by_attribute} | audit
+        )
 
-    def _judged(self, segment: str | None) -> pd.DataFrame:
+    def _judged(self, segment: str | None, attribute: str | None) -> pd.DataFrame:
         kept = self.users["ndcg"].notna()
         if segment is not None:
-            kept &= (self.users.select_dtypes("category").isin([segment])).any(axis=1)
+            groups = (
+                self.users.select_dtypes("category") if attribute is None else self.attributes[[attribute]]
+            )
+            kept &= groups.isin([segment]).any(axis=1)
         return self.users[kept]
 
 
-def segments(run: TrainedRun) -> Segments:
-    """Group the users by history length, and by the intent with their largest β."""
+def segments(run: TrainedRun, among: attributes.Among | None = None) -> Segments:
+    """Group the users, or those `among` keeps, by history length, by their largest β and by each attribute."""
+    kept = attributes.users_among(run.data, among)
     data, held_out = run.data, HeldOut(run.measured.data)
     lengths, ndcg, counts = (
         history_lengths(data),
@@ -74,16 +88,28 @@ def segments(run: TrainedRun) -> Segments:
         {"user": data.users.ids, "history": lengths, "held_out": counts, "ndcg": ndcg, "activity": activity}
     )
     off_median = abs(lengths - users.groupby("activity")["history"].transform("median").to_numpy())
-    by_activity = _summary(data, activity, ndcg, -off_median)
+    by_activity = _summary(data, activity, kept, ndcg, -off_median)
+    groups = {name: attributes.groups(data, name) for name in data.attributes}
+    usual = -abs(lengths - np.median(lengths[kept]))
+    by_attribute = {name: _summary(data, each, kept, ndcg, usual) for name, each in groups.items()}
 
     beta, by_intent = pd.DataFrame(index=data.users.ids), pd.DataFrame(columns=_COLUMNS)
     if intents := run.model.intents:
         weights, names = intents.beta(Histories.stored(data)).astype(float), intents.names
         beta = pd.DataFrame(weights, data.users.ids, names)
         users["intent"] = leading = leading_intent(beta)
-        by_intent = _summary(data, leading, ndcg, weights.max(1))
+        by_intent = _summary(data, leading, kept, ndcg, weights.max(1))
     finding = last_audit(run).findings["intents"]
-    return Segments(users, by_activity, by_intent, beta, finding["verdict"], bool(finding["holds"]))
+    return Segments(
+        users=users[kept].reset_index(drop=True),
+        by_activity=by_activity,
+        by_intent=by_intent,
+        beta=beta[kept],
+        verdict=finding["verdict"],
+        intents_matter=bool(finding["holds"]),
+        by_attribute=by_attribute,
+        attributes=pd.DataFrame(groups, users.index)[kept].reset_index(drop=True),
+    )
 
 
 def leading_intent(beta: pd.DataFrame) -> pd.Categorical:
@@ -96,10 +122,12 @@ def leading_intent(beta: pd.DataFrame) -> pd.Categorical:
     )
 
 
-def _summary(data: Dataset, groups: pd.Categorical, ndcg: np.ndarray, typicality: np.ndarray) -> pd.DataFrame:
+def _summary(
+    data: Dataset, groups: pd.Categorical, kept: np.ndarray, ndcg: np.ndarray, typicality: np.ndarray
+) -> pd.DataFrame:
     rows = []
     for code, name in enumerate(groups.categories):
-        if not len(members := np.flatnonzero(groups.codes == code)):
+        if not len(members := np.flatnonzero(kept & (groups.codes == code))):
             continue
         judged = ndcg[members][~np.isnan(ndcg[members])]
         accuracy = [judged.mean() if len(judged) else np.nan, np.nan, np.nan]
@@ -107,7 +135,7 @@ def _summary(data: Dataset, groups: pd.Categorical, ndcg: np.ndarray, typicality
             accuracy = list(interval(judged).values())
         example = data.users.ids[members[typicality[members].argmax()]]
         rows.append(
-            (name, len(members), len(members) / len(groups), *accuracy, _typical(data, members), example)
+            (name, len(members), len(members) / kept.sum(), *accuracy, _typical(data, members), example)
         )
     return pd.DataFrame(rows, columns=_COLUMNS)
 

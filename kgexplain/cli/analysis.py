@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from kgexplain.cli.options import Replace, RunName, TopK
+from kgexplain.cli.options import Among, Replace, RunName, TopK
 from kgexplain.cli.output import Json, emit, progress_bar
 from kgexplain.cli.views import Opener, on_view
 from kgexplain.errors import KgexplainError
@@ -97,13 +97,15 @@ def audience(
 def segments(
     run: RunName,
     n: Annotated[int, Option("-n", min=1, help="How many best and worst served users.")] = 5,
+    among: Among = None,
     as_json: Json = False,
 ) -> None:
-    """Group users by intent and by activity, and list the best and worst served."""
+    """Group users by intent, activity and attribute, and list the best and worst served."""
     from kgexplain.api.run import load_run
 
-    found = load_run(run).segments()
+    found = load_run(run).segments(among)
     groups = {"By intent": found.by_intent, "By activity": found.by_activity}
+    groups |= {f"By the attribute {name}": table for name, table in found.by_attribute.items()}
     tables = {
         name: table.assign(typical_items=table["typical_items"].map("; ".join))
         for name, table in groups.items()

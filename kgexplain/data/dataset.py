@@ -82,8 +82,11 @@ class Dataset:
         disliked = events & (self.weight < 0)
         if self._n_pairs == len(self.user) or not disliked.any():
             return events
+        mixed = self.matrix(disliked) * self.matrix(events & ~disliked)
+        if not mixed.nnz:
+            return events
         pair = self.user.astype(np.int64) * len(self.items) + self.item
-        rows = self.chronological[(events & np.isin(pair, pair[disliked]))[self.chronological]]
+        rows = self.chronological[(events & (mixed[self.user, self.item] > 0))[self.chronological]]
         rated = False if self.rating is None else ~np.isnan(self.rating[rows])
         verdicts = rows[disliked[rows] | rated][::-1]
         pairs, latest = np.unique(pair[verdicts], return_index=True)

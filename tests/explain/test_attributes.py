@@ -47,6 +47,15 @@ def test_the_commands_keep_to_the_users_with_an_attribute(small_tables, small, c
     plans = pd.DataFrame({"user": small.users.ids, "plan": ["paid"] * 30 + ["free"] * 120})
     kgexplain.import_dataset("shop", **small_tables, users=plans)
     kgexplain.train("shop", "ease", "run")
+    run = kgexplain.load_run("run")
+    found = run.segments()
+    ndcg = found.users["ndcg"]
+    table = found.by_attribute["plan"].set_index("segment")
+    assert table["users"].to_dict() == {"free": 120, "paid": 30}
+    assert table["ndcg"].tolist() == pytest.approx([ndcg[30:].mean(), ndcg[:30].mean()])
+    assert set(found.worst_served(5, "paid", "plan")["user"]) < set(run.users({"plan": "paid"}))
+    paid = call("segments", "run", "--among", "plan=paid", "--json")
+    assert sum(row["users"] for row in paid["by_activity"]) == paid["by_attribute"]["plan"][0]["users"] == 30
     for more in ([], ["--reasons"]):
         rows = call("recommend", "run", "--among", "plan=paid", "-k", 1, "--json", *more)
         assert [row["user"] for row in rows] == list(small.users.ids[:30])

@@ -27,24 +27,50 @@ def store_events(stage: Stage) -> None:
     _filter(stage, weight)
     _require_training_rows(stage, f"{weight} > 0" + " AND split = 0" * (method == "given"))
     store_vocabularies(stage)
-    con.execute(f"""
-        CREATE TEMP TABLE log AS SELECT u.idx AS user, i.idx AS item, split, rating, timestamp,
-            ({weight})::FLOAT AS weight, quantity, t.idx::SMALLINT AS kind, status AS undone
-        FROM in_interactions x JOIN users u ON u.id = x.user JOIN items i ON i.id = x.item
-        LEFT JOIN event_types t ON t.id = x.event;
-        DROP TABLE in_interactions""")
+    filled = _index_rows(stage, weight)
     report.events = stage.count("log WHERE weight <> 0")
     report.counts["interactions"] = stage.count("(SELECT DISTINCT user, item FROM log WHERE weight <> 0)")
     _settle_repeats(stage)
     stage.progress(0.7, "Splitting")
-    # Columns that no file has are left out of the sort. Where times do not say, a dislike comes last.
-    roles = {"timestamp": "timestamp NULLS FIRST", "item": "item, split, weight DESC", "rating": "rating"}
-    roles |= {"quantity": "quantity, undone", "event": "kind, undone", "status": "undone"}
-    order = ", ".join(columns for role, columns in roles.items() if stage.has("interactions", role))
-    rows = f"SELECT {', '.join(TABLES['event_idx'])} FROM {split_events(stage, method)}"
-    stage.kept["interactions"] = scalar(con, f"INSERT INTO event_idx {rows} ORDER BY user, {order}")
-    con.execute("DROP TABLE log")
+    # Where times do not say, a dislike comes last.
+    keys = [
+        "user",
+        "timestamp NULLS FIRST",
+        "item",
+        "split",
+        "weight DESC",
+        "rating",
+        "quantity",
+        "kind",
+        "undone",
+    ]
+    order = ", ".join(key for key in keys if key.split()[0] in filled)
+    rows = f"SELECT {', '.join(filled)} FROM {split_events(stage, method)} ORDER BY {order}"
+    stage.kept["interactions"] = scalar(con, f"INSERT INTO event_idx BY NAME {rows}")
+    con.execute("DROP VIEW log; DROP TABLE indexed")
     _report_splits(stage)
+
+
+def _index_rows(stage: Stage, weight: str) -> list[str]:
+    """Make the view `log`, shaped like `event_idx`, and return its filled columns. Only they take memory."""
+    sources = {"kind": "event", "undone": "status"} | {
+        name: name for name in ("rating", "timestamp", "quantity")
+    }
+    rows = """in_interactions x JOIN users u ON u.id = x.user JOIN items i ON i.id = x.item
+        LEFT JOIN event_types t ON t.id = x.event"""
+    cells = {"user": "u.idx", "item": "i.idx", "split": "split", "weight": weight}
+    for name, source in sources.items():
+        if scalar(stage.con, f"SELECT count({source}) FROM in_interactions"):
+            cells[name] = "t.idx" if name == "kind" else source
+    types = TABLES["event_idx"]
+    stage.con.execute(f"""
+        CREATE TEMP TABLE indexed AS
+        SELECT {", ".join(f"({cell})::{types[name]} AS {name}" for name, cell in cells.items())} FROM {rows};
+        DROP TABLE in_interactions;
+        CREATE TEMP VIEW log AS
+        SELECT {", ".join(name if name in cells else f"NULL::{types[name]} AS {name}" for name in types)}
+        FROM indexed""")
+    return list(cells)
 
 
 def _weigh(stage: Stage, method: str | None) -> str:
@@ -139,14 +165,15 @@ def _require_training_rows(stage: Stage, condition: str) -> None:
 def _settle_repeats(stage: Stage) -> None:
     report, again, share = stage.report, 0, 0.0
     extra = report.events - report.counts["interactions"]
-    if extra:
+    strongest = "log WHERE timestamp IS NOT NULL AND weight = (SELECT max(weight) FROM log)"
+    if extra and extra >= _REPEAT_SHARE * stage.count(strongest):
         # Only the strongest events tell: looking at a fridge twice is no sign of wanting a second.
         day = f"if(timestamp < {CLOCK_FROM}, timestamp, floor(timestamp / {DAY}))"
         visits, pairs = scalar(
             stage.con,
             f"""SELECT (coalesce(sum(days), 0), count(*)) FROM (
                 SELECT count(DISTINCT {day}) AS days
-                FROM log WHERE timestamp IS NOT NULL AND weight = (SELECT max(weight) FROM log)
+                FROM {strongest}
                 GROUP BY user, item, kind)""",
         )
         again, share = visits - pairs, (visits - pairs) / max(visits, 1)
@@ -155,7 +182,7 @@ def _settle_repeats(stage: Stage) -> None:
     else:
         report.repeats = share >= _REPEAT_SHARE and again >= _FEWEST_REPEATS
         why = (
-            f"since {'' if report.repeats else 'only '}{share:.0%} of events return to an item on a later day"
+            f"since {f'{share:.0%} of' if report.repeats else 'few'} events return to an item on a later day"
         )
         if not extra:
             why = "since no user has an item twice"

@@ -156,21 +156,22 @@ def _split_each_user(stage: Stage, method: str) -> str:
         salt = f"row_number() OVER ({turn}) * 48271 % {_PRIME}" if stage.report.repeats else "1"
         events = f"(SELECT *, 0 AS early, {salt} AS salt FROM log)"
     turns = f"(FROM {events} WHERE weight <> 0)"
-    if stage.count(turns) > stage.report.counts["interactions"]:
+    if stage.report.events > stage.report.counts["interactions"]:
         group = "user, item, salt" + ", early" * stage.report.repeats
         turns = f"(SELECT user, item, salt, max(early) AS early FROM {turns} GROUP BY {group})"
     chance = f"u.draw * i.draw % {_PRIME} * salt % {_PRIME}"
-    drawn = "JOIN quotas u ON u.idx = x.user JOIN item_draws i ON i.idx = x.item"
+    drawn = "JOIN user_draws u ON u.idx = x.user JOIN item_draws i ON i.idx = x.item"
     # One sort and the row's number in it; a window for each user takes twice as long.
     stage.con.execute(f"""
-        CREATE TEMP TABLE quotas AS
-        SELECT idx, {draw("user")} AS draw, (sum(n) OVER (ORDER BY idx) - n)::BIGINT AS start,
-            least({share("test")}, n - 1)::INTEGER AS tests,
-            least(tests + {share("valid")}, n - 1)::INTEGER AS held_out
-        FROM users JOIN (SELECT user AS idx, count(*) AS n FROM {turns} GROUP BY user) USING (idx);
+        CREATE TEMP TABLE user_draws AS SELECT idx, {draw("user")} AS draw FROM users;
         CREATE TEMP TABLE item_draws AS SELECT idx, {draw("item")} AS draw FROM items;
         CREATE TEMP TABLE turns AS SELECT user, early, ({chance})::INTEGER AS chance, item
         FROM {turns} x {drawn} ORDER BY ALL;
+        CREATE TEMP TABLE quotas AS
+        SELECT start, least({share("test")}, n - 1)::INTEGER AS tests,
+            least(tests + {share("valid")}, n - 1)::INTEGER AS held_out
+        FROM users JOIN (SELECT user AS idx, min(rowid) AS start, count(*) AS n FROM turns GROUP BY user)
+            USING (idx);
         CREATE TEMP TABLE test_ends AS
         SELECT turns.* FROM turns JOIN quotas ON turns.rowid = start + tests - 1 AND tests > 0;
         CREATE TEMP TABLE valid_ends AS
@@ -183,5 +184,5 @@ def _split_each_user(stage: Stage, method: str) -> str:
 
     return f"""(
         SELECT x.* REPLACE ({within("t")} + {within("v")} AS split)
-        FROM {events} x {drawn.replace("JOIN quotas", "LEFT JOIN quotas")}
+        FROM {events} x {drawn}
         LEFT JOIN test_ends t ON t.user = x.user LEFT JOIN valid_ends v ON v.user = x.user)"""
