@@ -41,7 +41,7 @@ class Segments:
     def best_served(
         self, n: int = 10, segment: str | None = None, attribute: str | None = None
     ) -> pd.DataFrame:
-        """Highest NDCG@20 first; of equals, those with more held-out rows. A segment may be an attribute's."""
+        """Highest NDCG@20 first; of equals, those with more held-out rows."""
         return self._judged(segment, attribute).nlargest(n, ["ndcg", "held_out"]).reset_index(drop=True)
 
     def worst_served(
@@ -73,7 +73,7 @@ class Segments:
 
 
 def segments(run: TrainedRun, among: attributes.Among | None = None) -> Segments:
-    """Group the users, or those `among` keeps, by history length, by their largest β and by each attribute."""
+    """Group the users, or those `among` keeps, by history length, by largest β and by each attribute."""
     kept = attributes.users_among(run.data, among)
     data, held_out = run.data, HeldOut(run.measured.data)
     lengths, ndcg, counts = (

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from kgexplain import audit as auditing
 from kgexplain.analysis import changes as changing
+from kgexplain.analysis.attributes import users_among
 from kgexplain.analysis.audience import Audience, audience
 from kgexplain.analysis.entity_share import EntityShare, entity_share
 from kgexplain.analysis.export import recommendations_with_reasons
@@ -231,9 +232,14 @@ class Run(TrainedRun):
         return influence(self, entity, k)
 
     @checked
-    def segments(self) -> Segments:
-        """The users in groups, with how well each is served."""
-        return segments(self)
+    def segments(self, among: Any = None) -> Segments:
+        """The users in groups, with how well each is served. `among` is as for `users`."""
+        return segments(self, among)
+
+    @checked
+    def users(self, among: Any = None) -> list[str]:
+        """The ids of all users, or of those with these attributes: `{attribute: value or values}`."""
+        return list(self.data.users.ids[users_among(self.data, among)])
 
     @checked
     def entity_share(self) -> EntityShare:

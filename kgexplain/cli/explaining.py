@@ -41,7 +41,6 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """List the top k items for one user, a new visitor or everyone."""
-    from kgexplain.analysis.attributes import users_among
     from kgexplain.analysis.table_files import check_target, write_table
     from kgexplain.jobs.executor import Executor
 
@@ -54,7 +53,7 @@ def recommend(
     if out is not None:
         check_target(out, replace=replace)
     loaded = run()
-    users = list(loaded.data.users.ids[users_among(loaded.data, among)]) if among else None
+    users = loaded.users(among) if among else None
     if reasons:
         with progress_bar() as progress:
             executor = None if ray is None else Executor(ray=ray)
