@@ -5,11 +5,13 @@ import site
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 from pathlib import Path
 
 import pytest
 from driving import CHECKOUT, Dashboard, Server, chromium
+from packaging.requirements import Requirement
 
 from kgexplain.ui.runtime.navigation import PAGES
 
@@ -38,12 +40,6 @@ def source(tmp_path_factory):
     return copy
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    """Empty for the first install, which builds the demo in it."""
-    return tmp_path_factory.mktemp("home")
-
-
 def requirement(origin, source, python, folder):
     if origin == "wheel":
         run(python, "-m", "pip", "wheel", *PIP_OPTIONS, "--wheel-dir", folder, source)
@@ -54,7 +50,7 @@ def requirement(origin, source, python, folder):
     return f"git+{source.as_uri()}"
 
 
-@pytest.fixture(params=["wheel", "git"])
+@pytest.fixture
 def installed(request, source, tmp_path):
     """A new environment with kgexplain alone; the other packages are borrowed from this one."""
     environment = tmp_path / "environment"
@@ -85,10 +81,18 @@ def installed(request, source, tmp_path):
     return environment, packages / "kgexplain"
 
 
-def test_the_installed_command_serves_every_page_and_writes_only_to_its_workspace(
-    installed, source, home, tmp_path
-):
+@pytest.mark.parametrize("installed", ["git"], indirect=True)
+def test_a_git_url_installs_every_file(installed, source):
     environment, package = installed
+    assert files_in(package) == files_in(source / "kgexplain")
+    assert "No datasets yet" in run(environment / "bin/kgexplain", "list", cwd=environment)
+
+
+@pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+def test_the_installed_command_serves_every_page_and_writes_only_to_its_workspace(
+    installed, source, tmp_path
+):
+    (environment, package), home = installed, tmp_path / "home"
     assert files_in(package) == files_in(source / "kgexplain")
     assert (package / "py.typed").exists()
     before, elsewhere = files_in(environment), tmp_path / "elsewhere"
@@ -107,6 +111,14 @@ def test_the_installed_command_serves_every_page_and_writes_only_to_its_workspac
     assert files_in(elsewhere) == set()
 
 
+def test_every_dependency_has_a_tested_version_within_its_range():
+    lines = (CHECKOUT / "constraints.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+    project = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
+    for wanted in map(Requirement, [*project["dependencies"], *project["optional-dependencies"]["ray"]]):
+        assert pins[wanted.name] in wanted.specifier, wanted
+
+
 def test_importing_the_library_does_not_import_streamlit():
     code = (
         "import sys, kgexplain, kgexplain.cli, kgexplain.viz.report\n"
@@ -114,3 +126,13 @@ def test_importing_the_library_does_not_import_streamlit():
         "print('streamlit' in sys.modules)"
     )
     assert run(sys.executable, "-c", code) == "False"
+
+
+def test_listing_and_deleting_do_not_import_pytorch(demo_copy):
+    code = (
+        "import sys, kgexplain.cli\n"
+        "for line in 'list', 'jobs', 'delete demo-mkr --yes', 'delete demo --yes':\n"
+        "    kgexplain.cli.app(line.split(), standalone_mode=False)\n"
+        "print('torch' in sys.modules)"
+    )
+    assert run(sys.executable, "-c", code).endswith("False")

@@ -188,6 +188,7 @@ def _launch(job: Job, files: Mapping[Path, str]) -> None:
     with (job.folder / "log.txt").open("ab") as log:
         child = subprocess.Popen(
             [sys.executable, "-m", "kgexplain", "jobs", "work", job.id],
+            cwd=Path(__file__).parents[2],  # so that it imports this kgexplain, and no file of the user's
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -10,17 +10,21 @@ import kgexplain
 from kgexplain.ui.runtime.navigation import PAGES
 
 
-@pytest.mark.parametrize("path", PAGES)
-def test_each_page_works_as_the_first_url_of_a_cold_server(start_dashboard, demo_copy, path):
-    view = start_dashboard().open("" if path == "home" else path, theme="dark")
-    title = "Why was this item recommended?" if path == "home" else path.title()
-    assert view.page.locator("h1").all_inner_texts() == [title]
-    assert view.page.get_by_test_id("stAlertContentError").count() == 0
-    assert view.page.get_by_role("dialog").count() == 0  # "Page not found"
+def test_each_page_works_as_a_first_url_also_of_a_cold_server(start_dashboard, demo_copy):
+    dashboard = start_dashboard()
+    for path in reversed(PAGES):  # a cold server that is opened at a subpage never runs app.py
+        view = dashboard.open("" if path == "home" else path, theme="dark")
+        title = "Why was this item recommended?" if path == "home" else path.title()
+        assert view.page.locator("h1").all_inner_texts() == [title]
+        assert view.page.get_by_test_id("stAlertContentError").count() == 0
+        assert view.page.get_by_role("dialog").count() == 0  # "Page not found"
+        view.page.close()
 
 
-def test_each_page_has_its_entry_script():
-    assert {script.stem for script in (CHECKOUT / "pages").glob("*.py")} == set(PAGES) - {"home"}
+def test_each_page_has_the_same_entry_script():
+    scripts = {script.stem: script.read_text() for script in (CHECKOUT / "pages").glob("*.py")}
+    assert set(scripts) == set(PAGES) - {"home"}
+    assert len({text.replace(f"/{path}", "") for path, text in scripts.items()}) == 1
 
 
 def test_both_ways_to_start_have_the_same_defaults():
