@@ -16,7 +16,8 @@ class Hint(NamedTuple):
         return f"To {self.purpose}, pass {values or self.option + '='}."
 
     def as_flag(self) -> str:
-        flag = "--column" if self.option == "columns" else f"--{self.option.replace('_', '-')}"
+        repeated = self.option in ("columns", "event_weights")  # one flag for each entry
+        flag = "--" + self.option.removesuffix("s" * repeated).replace("_", "-")
 
         def spelled(choice: object) -> str:
             if isinstance(choice, dict):

@@ -67,7 +67,7 @@ class EventType:
 
     def __str__(self) -> str:
         effect = "each undoes a purchase" if self.undoes else f"weight {self.weight:g}"
-        return f"{self.name}: {self.rows:,} rows, {effect}"
+        return f"{self.name}: {spell_rows(self.rows)}, {effect}"
 
 
 @dataclass(frozen=True)
@@ -180,6 +180,10 @@ class ImportReport:
             if rows:
                 lines += ["", title, *(f"  {row}" for row in rows)]
         return "\n".join(lines)
+
+
+def spell_rows(count: int) -> str:
+    return f"{count:,} row" + "s" * int(count != 1)
 
 
 def spell_counts(counts: dict[str, int]) -> str:

@@ -7,7 +7,7 @@ import pytest
 
 from kgexplain.data.importing.pipeline import import_dataset
 from kgexplain.data.store import adopt_dataset_file, dataset_info, load_dataset
-from kgexplain.errors import NotFoundError
+from kgexplain.errors import KgexplainError, NotFoundError
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format1" / "datasets"
 
@@ -46,7 +46,7 @@ def test_appending_gives_what_one_import_of_everything_gives(imported, exports, 
     )
     again = imported(interactions=log[log.date >= "2024-06-01"], append=True)
     assert again.report.fingerprint == whole.fingerprint
-    assert "count once" in str(again.report)
+    assert "counts once" in str(again.report)
     assert load_dataset("shop", first.report.fingerprint).counts == first.report.counts
     assert adopt_dataset_file(again.info.path, "copy").fingerprint == whole.fingerprint
 
@@ -73,6 +73,15 @@ def test_facts_are_appended_with_or_without_links(imported, links):
     imported(interactions="user,item\na,x\na,y\n", **graph(*"xy"), columns=columns)
     parts = imported(interactions="user,item\na,y\nb,z\n", **graph(*"zn"), append=True)
     assert parts.report.fingerprint == whole.report.fingerprint
+
+
+def test_rows_that_do_not_fit_the_earlier_ones_are_named(imported, exports):
+    log = exports[0].rename(columns={"who": "user"})
+    before = imported(interactions=log).report.fingerprint
+    with pytest.raises(KgexplainError, match="No item of the interactions frame is in the dataset"):
+        imported(interactions=log.assign(sku=log.sku.str[1:]), append=True)
+    assert dataset_info("shop").fingerprint == before
+    assert "has no times" in str(imported(interactions=log.drop(columns="date"), append=True).report)
 
 
 def test_a_given_split_stays_and_new_rows_are_for_training(imported):

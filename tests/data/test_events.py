@@ -35,6 +35,8 @@ def shopping():
         ("rating", [-9.5, -2, 0.5, 8], [-9.5, -2], []),
         ("label", [0, 1, 1], [0], []),
         ("thumbs", ["up", "Down", "up"], ["Down"], []),
+        ("rating", ["1/5", "4.0 out of 5 stars", "★★☆☆☆", "5"], ["1/5", "★★☆☆☆"], []),
+        ("rating", [0.2, 0.6, 0.8, 1], [0.2], []),
         ("plays", [1, 2, 3, 4, 5], [], [1, 2, 3, 4, 5]),
         ("rating", [*[1] * 12, 2, 2, 3, 5], [], [*[1] * 12, 2, 2, 3, 5]),
         ("rating", [3, 12, 40, 870], [], [3, 12, 40, 870]),
@@ -73,7 +75,7 @@ def test_returns_undo_purchases_as_a_stack_of_them_would(imported):
     assert set(load_dataset("shop").timestamp) == {time for stack in kept.values() for time in stack}
     returns = shop.column("SELECT count(*) FROM events WHERE undone = 'return'")[0]
     assert returns + len(shop.aside) == (log.Quantity < 0).sum()
-    assert f"{returns + len(shop.aside)} rows are returns" in str(shop.report)
+    assert f"Returns and refunds ({returns + len(shop.aside)} rows)" in str(shop.report)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +89,7 @@ def test_returns_undo_purchases_as_a_stack_of_them_would(imported):
 )
 def test_a_cancelled_row_undoes_only_itself(imported, column, cells):
     rows = pd.DataFrame({"user": "a", "item": list("xxyzw"), column: [*cells, cells[0]]})
-    assert "2 rows were cancelled" in str(imported(interactions=rows).report)
+    assert "does not count (2 rows)" in str(imported(interactions=rows).report)
     assert liked(load_dataset("shop")) == {("a", "x"), ("a", "y"), ("a", "w")}
 
 
@@ -103,7 +105,7 @@ def test_loans_come_back_and_a_list_of_refunds_undoes_purchases_elsewhere(import
 def test_event_types_have_weights_that_can_be_changed(imported, write, call):
     kinds = ["View", "add_to_cart", "purchase", "remove_from_cart", "dislike", "purchase", "refund"]
     rows = pd.DataFrame({"user": "a", "item": list("tuvwxyy"), "timestamp": range(7), "event_type": kinds})
-    assert "view: 1 rows, weight 0.2" in str(imported(interactions=rows).report)
+    assert "view: 1 row, weight 0.2" in str(imported(interactions=rows).report)
     data = load_dataset("shop")
     weights = dict(zip(np.array(data.kinds)[data.kind], data.weight, strict=True))
     assert weights == pytest.approx({"view": 0.2, "add_to_cart": 0.5, "purchase": 1, "dislike": -1})

@@ -4,14 +4,17 @@ import re
 from typing import Any
 
 from kgexplain.data.importing.loading import column_choices
+from kgexplain.data.importing.options import AmbiguousError
 from kgexplain.data.importing.reading.names import KINDS, candidates, roles_of
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.report import FileRead
 from kgexplain.data.schema import KEPT_INPUT, RETURNED
 from kgexplain.data.sql import Connection, scalar
 from kgexplain.data.store import DatasetInfo, check_unchanged, open_file
+from kgexplain.errors import Hint
 
 EARLIER = "the earlier version"
+_MANY_ITEMS = 20  # if none of this many is known, the new file probably spells its ids differently
 _EVENTS = f"""
     SELECT * REPLACE (nullif(status, {RETURNED}) AS status) FROM (
         SELECT u.id AS user, i.id AS item, split, rating, timestamp, quantity, t.id AS event, undone AS status
@@ -92,6 +95,7 @@ def carry_over(stage: Stage, earlier: DatasetInfo) -> None:
         attributes = "SELECT id AS user, attribute, value FROM attribute_idx JOIN users ON idx = user"
         _copy(stage, con, "in_attributes", attributes)
         _copy(stage, con, "item_cells", f"SELECT {', '.join(KEPT_INPUT['item_cells'])} FROM item_cells")
+    _check_fit(stage, earlier, "timestamp" in columns)
     if "split" in columns:
         _extend_given_split(stage)
 
@@ -137,7 +141,38 @@ def _extend_given_split(stage: Stage) -> None:
                         AND y.timestamp IS NOT DISTINCT FROM x.timestamp
                 ), 0) WHERE file = {number}""")
             if stage.options.split in (None, "given") and stage.options.cutoff is None:
-                stage.report.warnings.append(
+                stage.report.warn(
                     f"{file.file} names no split, so its rows are for training, and the held-out rows stay "
-                    "the earlier ones. Choose a split to hold out new rows."
+                    "the earlier ones.",
+                    Hint("hold out new rows", "split", ("latest", "random")),
                 )
+
+
+def _check_fit(stage: Stage, earlier: DatasetInfo, dated: bool) -> None:
+    """Refuse or name what would join the earlier rows wrongly."""
+    for number, file in enumerate(stage.report.files[: stage.first_carried]):
+        if file.table != "interactions":
+            continue
+        if dated and "timestamp" not in file.columns:
+            stage.report.warn(
+                f"{file.file} has no times, unlike the earlier version. Its rows count as the oldest, and "
+                "those that overlap with earlier rows cannot be recognised.",
+                Hint("name the timestamp column", "columns"),
+            )
+        new = f"SELECT DISTINCT item FROM in_interactions WHERE file = {number}"
+        if stage.count(f"({new})") >= _MANY_ITEMS and not stage.count(
+            f"({new} INTERSECT SELECT item FROM in_items)"
+        ):
+            old = f"SELECT item FROM in_items WHERE {stage.is_carried}"
+            found = (
+                f"No item of {file.file} is in the dataset. Its items look like "
+                f"{stage.examples(f'{new} ORDER BY 1')}, and the dataset's like {stage.examples(old)}."
+            )
+            if not stage.options.allow_unlinked:
+                raise AmbiguousError(found, Hint("append it as it is", "allow_unlinked", (True,)))
+            stage.report.warn(found)
+    if earlier.format == 1:
+        stage.report.findings.append(
+            "The earlier version held each pair once, without its repeats, returns or event types. To have "
+            "those, import the whole log again."
+        )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from kgexplain.data.importing.reading.names import plain
 from kgexplain.data.importing.reading.values import Cells
 from kgexplain.data.importing.stage import Stage
-from kgexplain.data.report import EventType
+from kgexplain.data.report import EventType, spell_rows
 from kgexplain.data.schema import CANCELLED, RETURN, RETURNED
 from kgexplain.data.sql import literal
 from kgexplain.errors import Hint, KgexplainError
@@ -71,9 +71,9 @@ def settle_types(stage: Stage) -> str:
     strongest = max((weight for weight in usual.values() if weight and weight > 0), default=1)
     weights = {name: max((weight or 0) / strongest, -1) for name, weight in usual.items()} | chosen
     if strange := [name for name in rows if not words[name] and name not in chosen and len(rows) > 1]:
-        stage.report.warnings.append(
-            f"The event types {', '.join(map(repr, strange))} are not known, and count like purchases. "
-            "Give each a weight if it should count less."
+        stage.report.warn(
+            f"These event types are not known, and count like purchases: {', '.join(map(repr, strange))}.",
+            Hint("let one count less", "event_weights", ({strange[0]: 0.2},)),
         )
     stage.report.event_types = [EventType(name, rows[name], weights[name], name in returns) for name in rows]
     for number, name in enumerate(sorted(rows)):
@@ -159,11 +159,15 @@ def _report_undone(stage: Stage, unmatched: int) -> None:
     )
     if returns or unmatched:
         stage.report.findings.append(
-            f"{returns + unmatched:,} rows are returns or refunds. They undo {returned:,} purchases; "
-            "one that is returned in part still counts."
-            + (f" {unmatched:,} have no purchase before them, and are set aside." if unmatched else "")
+            f"Returns and refunds ({spell_rows(returns + unmatched)}) undo the purchases that they "
+            f"cover in full ({spell_rows(returned)})."
+            + (
+                f" Those with no purchase before them are set aside ({spell_rows(unmatched)})."
+                if unmatched
+                else ""
+            )
         )
     if cancelled:
         stage.report.findings.append(
-            f"{cancelled:,} rows were cancelled, refunded or of quantity 0, and do not count."
+            f"What was cancelled, refunded or of quantity 0 does not count ({spell_rows(cancelled)})."
         )

@@ -5,7 +5,7 @@ from kgexplain.data.importing.events import settle_types, undo_purchases
 from kgexplain.data.importing.ratings import settle_ratings
 from kgexplain.data.importing.splitting import CLOCK_FROM, DAY, asked_method, split_events
 from kgexplain.data.importing.stage import Stage
-from kgexplain.data.report import EXAMPLES
+from kgexplain.data.report import EXAMPLES, spell_rows
 from kgexplain.data.schema import KEPT_INPUT, RETURN, SPLIT_NAME, TABLES
 from kgexplain.data.sql import scalar
 from kgexplain.errors import Hint, KgexplainError
@@ -106,7 +106,9 @@ def _merge_overlaps(stage: Stage, method: str | None) -> None:
             QUALIFY row_number() OVER (PARTITION BY {key}, nth ORDER BY {newest_first}) > 1)""",
     )
     if merged:
-        stage.report.findings.append(f"{merged:,} rows stand in several files or versions, and count once.")
+        stage.report.findings.append(
+            f"What stands in several files or versions counts once ({spell_rows(merged)})."
+        )
         tally = "SELECT event, count(*) FROM in_interactions GROUP BY event"
         rows = dict(stage.con.execute(tally).fetchall())
         for kind in stage.report.event_types:
@@ -187,7 +189,7 @@ def _settle_repeats(stage: Stage) -> None:
         if not extra:
             why = "since no user has an item twice"
         elif not stage.has("interactions", "timestamp"):
-            why = f"since without times the {extra:,} rows that repeat a pair may be copies"
+            why = f"since without times a repeated pair may be a copy ({spell_rows(extra)})"
     stage.con.execute(f"UPDATE traits SET repeats = {report.repeats}")
     report.findings.append(
         f"Items that a user has are {'' if report.repeats else 'not '}recommended again, {why}."

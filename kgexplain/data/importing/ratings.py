@@ -9,11 +9,13 @@ import numpy as np
 from kgexplain.data.importing.reading.names import plain
 from kgexplain.data.importing.reading.values import Cells
 from kgexplain.data.importing.stage import Stage
+from kgexplain.data.report import spell_rows
 
 _THUMBS = {
     1: "(thumbs?.?)?up|liked?|positive|good|yes|true|👍",
     -1: "(thumbs?.?)?down|disliked?|negative|bad|no|false|👎",
 }
+_OUT_OF = "[0-9]{1,3}([.,][0-9]+)? ?(/|(out )?of) ?[0-9]+([.,]0)?( stars)?"
 _AMOUNT_NAME = re.compile("play|count|weight|amount|quantity|qty|price|spen[dt]|total|minutes|hours|duration")
 _USUAL_TOPS = (5, 10, 20, 100)
 _MANY = 100  # among this many ratings, the top of the scale occurs
@@ -30,11 +32,17 @@ class Scale:
 
 
 def read_rating(cells: Cells) -> str:
-    """SQL for a column of numbers, or of thumbs as 1 and -1."""
-    words = {n: f"regexp_full_match(lower({cells.cell}), '{word}')" for n, word in _THUMBS.items()}
-    if not cells.first(f"try_cast({cells.cell} AS DOUBLE) IS NULL AND ({' OR '.join(words.values())})"):
+    """SQL for a column of numbers, of marks such as `4/5` or `★★★★☆`, or of thumbs as 1 and -1."""
+    text = f"lower({cells.cell})"
+    spellings = {str(number): word for number, word in _THUMBS.items()} | {
+        f"replace(regexp_extract({text}, '^[0-9.,]+'), ',', '.')::DOUBLE": _OUT_OF,
+        f"length(regexp_replace({text}, '[^★⭐]', '', 'g'))": "[★⭐][★⭐☆\\x{fe0f}]*",
+    }
+    cases = " ".join(f"WHEN regexp_full_match({text}, '{form}') THEN {n}" for n, form in spellings.items())
+    number = f"try_cast({cells.cell} AS DOUBLE)"
+    if not cells.first(f"CASE WHEN {number} IS NULL THEN CASE {cases} END END IS NOT NULL"):
         return cells.number()
-    return f"(CASE {' '.join(f'WHEN {test} THEN {n}' for n, test in words.items())} END)"
+    return f"(CASE WHEN isfinite({number}) THEN {number} {cases} END)"
 
 
 def settle_ratings(stage: Stage) -> str:
@@ -61,11 +69,11 @@ def settle_ratings(stage: Stage) -> str:
         return "false"
     rated = (values >= scale.lowest) & (values <= scale.highest)
     disliked, unrated = counts[rated & (values < scale.dislike_below)].sum(), counts[~rated].sum()
-    others = ", ".join(f"{value:g}" for value in values[~rated][:5])
+    others = " or ".join(f"{value:g}" for value in values[~rated][:5])
     found.append(
-        f"Ratings run from {scale.lowest:g} to {scale.highest:g}. The {disliked:,} below "
-        f"{scale.dislike_below:g} are dislikes."
-        + (f" The {unrated:,} rows with {others} count as having no rating." if unrated else "")
+        f"Ratings run from {scale.lowest:g} to {scale.highest:g}, and those below {scale.dislike_below:g} "
+        f"are dislikes ({spell_rows(disliked)})."
+        + (f" A value of {others} means no rating ({spell_rows(unrated)})." if unrated else "")
     )
     return f"rating BETWEEN {scale.lowest} AND {scale.highest} AND rating < {scale.dislike_below}"
 
@@ -82,6 +90,8 @@ def find_scale(values: np.ndarray, counts: np.ndarray, named_as_amount: bool = F
     negative = values[values < 0]
     if len(negative) and -negative[0] >= highest / 2 and (len(negative) > 1 or -negative[0] == highest):
         return Scale(float(values[0]), float(values[-1]), 0)
+    if values[-1] == 1 and values[0] >= 0 and len(values) <= 11:  # stars as fractions of 1
+        return Scale(float(values[0]), 1, 0.5)
     top = next((top for top in _USUAL_TOPS if highest <= top), None)
     if top is None or highest <= 1:
         return None

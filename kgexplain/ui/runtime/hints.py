@@ -6,6 +6,7 @@ from kgexplain.errors import KgexplainError
 _WAYS = {
     "replace": "delete it first",
     "encoding": "choose it under “Text encoding” when importing",
+    "event_weights": "set “Weights of event types” when importing",
     "columns": "set the columns beside each file when importing",
 }
 
