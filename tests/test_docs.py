@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import duckdb
 import pandas as pd
@@ -31,6 +32,8 @@ def shop(tmp_path, monkeypatch, demo_copy):
     with duckdb.connect("shop.duckdb") as con:
         con.from_df(pd.read_excel(products, dtype=str, engine="openpyxl")).to_table("products")
     kgexplain.import_dataset("shop", "exports")
+    with mock.patch.dict(MODELS):  # an example registers one
+        yield
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda p: p.name)

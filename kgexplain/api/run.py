@@ -264,6 +264,13 @@ class Run(TrainedRun):
         )
 
     @checked
+    def report_html(self, progress: Progress | None = None) -> str:
+        """One offline page for a manager: accuracy, drivers, intents, weak spots, verdicts, examples."""
+        from kgexplain.report.page import report_html  # it brings the drawing libraries
+
+        return report_html(self, progress)
+
+    @checked
     def export(self, path: Path, *, replace: bool = False) -> Path:
         """Write the saved run and its whole dataset to a `.kgrun` file.
 

@@ -1,4 +1,4 @@
-"""`compare`, `changes`, `audience`, `segments`, `export-run` and `import-run`."""
+"""`compare`, `changes`, `audience`, `segments`, `report`, `export-run` and `import-run`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -112,6 +112,25 @@ def segments(
     }
     tables |= {"Best served": found.best_served(n), "Worst served": found.worst_served(n)}
     emit(found.to_dict(n), as_json, f"{found.verdict}\n\n{_text(tables)}")
+
+
+@on_view
+def report(
+    run: Opener,
+    out: Annotated[Path, Option(metavar="FILE.html", help="Where to write it.")],
+    replace: Replace = False,
+    as_json: Json = False,
+) -> None:
+    """Write one offline page on a run, for a reader who will not open the dashboard."""
+    from kgexplain.outputs import check_output, output_file
+
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise KgexplainError(f"--out writes HTML, so {out.name!r} must end in .html.")
+    check_output(out, replace)
+    loaded = run()
+    with progress_bar() as progress, output_file(out, replace) as draft:
+        draft.write_text(loaded.report_html(progress), "utf-8")
+    emit({"run": loaded.name, "file": str(out)}, as_json, f"Wrote {out}.")
 
 
 def export_run(

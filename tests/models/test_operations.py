@@ -1,5 +1,7 @@
 """The sparse operations, against dense arithmetic and finite differences."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -113,9 +115,8 @@ def test_top_k_is_a_stable_sort_without_the_excluded(seed):
     for row, found in enumerate(items):
         expected = [item for item in np.argsort(-scores[row], kind="stable") if not excluded[row, item]][:7]
         assert list(found) == expected + [-1] * (7 - len(expected))
-        assert [rank_of(scores[row], np.flatnonzero(excluded[row]), item) for item in expected] == list(
-            range(1, len(expected) + 1)
-        )
+        history = SimpleNamespace(barred=None, excluded=csr_array(excluded[[row]]))
+        assert [rank_of(scores[row], history, item) for item in expected] == list(range(1, len(expected) + 1))
 
 
 def test_an_epoch_has_each_row_once_and_only_unseen_negatives(small):
