@@ -3,6 +3,7 @@
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.sql import id_order
 
+_PLAIN_LAYOUTS = ("tables", "MovieLens")  # the others are those of papers
 # The heads of a relation that mostly describes items are items, unless something points at them.
 _HEADS_LIKE_ITEMS = """
     SELECT head FROM in_triples WHERE NOT {carried} AND head NOT IN (SELECT tail FROM in_triples)
@@ -36,7 +37,7 @@ def _listed_items(stage: Stage) -> list[str]:
     if stage.options.min_item_count > 1:
         return []
     sources = [f"SELECT item FROM in_items WHERE {stage.is_carried}"]
-    if stage.report.layout == "tables":
+    if stage.report.layout in _PLAIN_LAYOUTS:
         sources.append("SELECT item FROM in_items")
         if not stage.count(f"in_items WHERE NOT {stage.is_carried}"):
             linked = "SELECT item FROM in_links WHERE entity IN (SELECT unnest([head, tail]) FROM in_triples)"
