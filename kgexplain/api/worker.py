@@ -57,6 +57,7 @@ def _train(job: Job) -> _Done:
 
     data = store.load_dataset(asked["dataset"], asked["fingerprint"])
     options = {"seed": asked["seed"], "on_epoch": report, "checkpoint": checkpoint}
+    options["on_step"] = lambda step: job.report(1.0 if curve else 0.0, step, curve)
     with one_thread() if "trial" in asked else nullcontext():  # as the study ran it, for the same result
         info = kgexplain.train(data, asked["model"], job.name, asked["config"], **options).info
     checkpoint.unlink(missing_ok=True)

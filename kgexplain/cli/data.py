@@ -141,7 +141,12 @@ def fetch(
     name: Annotated[str, Argument(help="movielens-100k, lastfm or dbbook.")],
     from_folder: Annotated[
         Path | None,
-        Option("--from", metavar="FOLDER", help="Take the files from here instead of downloading."),
+        Option(
+            "--from",
+            "--from-folder",
+            metavar="FOLDER",
+            help="Take the files from here instead of downloading.",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -44,7 +44,7 @@ def test_fetch_downloads_once_and_imports_with_credit(server):
 
 def test_offline_the_message_points_to_a_folder_and_that_works(server, tmp_path):
     server.close()
-    with pytest.raises(KgexplainError, match=r"(?s)offline.*--from FOLDER.*auxiliary\.txt"):
+    with pytest.raises(KgexplainError, match=r"(?s)offline.*auxiliary\.txt.*from_folder="):
         public.fetch(NAME)
     with pytest.raises(KgexplainError, match=r"no ml-100k\.inter in"):
         public.fetch(NAME, tmp_path)

@@ -58,6 +58,9 @@ SAVED = {
             ]
         }
     ),
+    "pandas' json": pd.DataFrame(ROWS, columns=["user", "item"]).to_json(),
+    "pandas' split json": pd.DataFrame(ROWS, columns=["user", "item"]).to_json(orient="split"),
+    "matrix of respondents": "Who,1,20,3\nann,4,5,\nbob,2,,\n",
     "ods": ods([("user", "item"), *ROWS]),
     "bzip2": bz2.compress(b"user,item\nann,1\nann,20\nbob,1\n"),
     "decimals": pd.DataFrame(
@@ -172,6 +175,17 @@ def test_the_numbers_that_pandas_writes_above_triples_are_no_fact(imported, inde
     triples = pd.DataFrame([("a", "is", "x"), ("b", "is", "y")])
     shop = imported(interactions="user,item\nu,a\n", triples=triples.to_csv(index=index))
     assert shop.sql("FROM triples ORDER BY ALL") == [("a", "is", "x"), ("b", "is", "y")]
+
+
+def test_a_querys_labels_name_its_triples(imported):
+    triples = "item,itemLabel,property,propertyLabel,value,valueLabel\nQ1,Up,P136,genre,Q9,Comedy\n"
+    shop = imported(interactions="user,item\nann,Q1\n", triples=triples)
+    assert "Up [Q1]: genre: Comedy" in str(shop.report)
+
+
+def test_a_clock_in_a_column_of_its_own_joins_the_date(imported):
+    shop = imported(interactions="user,item,Date,Time\na,b,1970-01-02,1:30 PM\n")
+    assert shop.column("SELECT timestamp FROM interactions") == [37.5 * 3600]
 
 
 def test_times_in_any_spelling(imported):

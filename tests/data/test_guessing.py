@@ -53,6 +53,19 @@ def test_values_overrule_a_header(imported):
     assert mapped(imported(interactions=log)) == [{"user": "email", "item": "sku", "timestamp": "t_dat"}]
 
 
+def test_a_line_number_is_no_item(imported):
+    log = frame(
+        **{"Email (Billing)": lambda n: n % 5, "Item #": lambda n: n % 2 + 1, "SKU": lambda n: n % 11}
+    )
+    assert mapped(imported(interactions=log)) == [{"user": "Email (Billing)", "item": "SKU"}]
+
+
+def test_a_sheet_of_flags_is_a_matrix_only_where_there_is_no_log():
+    flags = frame(movieId=str, Action=lambda n: n % 2, Comedy=lambda n: n % 3 % 2, Drama=lambda n: 1)
+    assert guess_kinds({"a": flags, "b": frame(user=str, item=str)}) == {"a": "items", "b": "interactions"}
+    assert guess_kinds({"a": flags.rename(columns={"movieId": "user"})}) == {"a": "interactions"}
+
+
 def test_the_key_is_what_joins_and_the_page_guesses_alike(imported):
     log = frame(user=lambda n: n % 4, product=lambda n: f"K-{n % 12}", category=lambda n: "ab"[n % 2])
     sheet = frame(

@@ -80,7 +80,8 @@ def guess_interactions(raw: Raw, items: Raw | None) -> None:
         _settle(raw, role, fitting[:1])
     # One of the two may go by an unusual word, as in `patron_no` or `wine_id`.
     if len(missing := [role for role in ("user", "item") if role not in raw.roles]) == 1 and not raw.problem:
-        ids = [n for n in _free(raw) if is_id(raw.names[n]) and not _is_unique(raw, n)]
+        taken = [n for role in raw.roles for n in _nominees(raw, role)]
+        ids = [n for n in _free(raw) if is_id(raw.names[n]) and n not in taken and not _is_unique(raw, n)]
         ids = [
             n for n in ids if not is_called("order", raw.names[n]) and not is_called("other id", raw.names[n])
         ]
@@ -171,11 +172,15 @@ def _keys(raw: Raw, role: str) -> list[int]:
         return nominees
     filled = {n: raw.ask(f"count(c{n})") for n in nominees}
 
+    variety = {n: raw.ask(f"approx_count_distinct(c{n})") for n in nominees}
+
     def weakness(n: int) -> tuple[bool, ...]:
         is_title = role == "item" and _is_title(raw, n)
         # Items without a code are few; guests without a customer number may be many.
         sparse = filled[n] < max(filled.values()) / 2
-        return sparse, filled[n] > 20 and raw.ask(f"min(c{n}) = max(c{n})"), is_title
+        # `Item #` may count an order's lines.
+        counts_lines = variety[n] < max(variety.values()) / 2 and raw.share(n, "{} = '1'") > 0.2
+        return sparse, counts_lines or (filled[n] > 20 and variety[n] == 1), is_title
 
     return _first_place({n: (weakness(n), _rank(raw, role, n)) for n in nominees})
 
@@ -295,7 +300,7 @@ def _names(raw: Raw) -> list[int]:
         ):
             return False
         verdict = raw.log.judge(f"c{n}", raw.names[n]) if raw.log else Verdict.ITEM
-        says_so = n in nominees and is_called("of goods", raw.names[n])
+        says_so = n in nominees and (is_called("of goods", raw.names[n]) or plain(raw.names[n]) == "title")
         return verdict is Verdict.ITEM or (verdict is Verdict.UNKNOWN and says_so)
 
     for n in nominees:

@@ -18,7 +18,7 @@ def kind_of(table: Table) -> str | None:
     """By the table's name and header alone."""
     if (name := _name(table)) in KINDS:
         return name
-    kind = guess_kind(reshaped(table, "interactions"))
+    kind = guess_kind(reshaped(table, "items"))
     names = guess_header(table, kind or "items", {}).names
     if kind in ("items", "entities", "users", None) and not candidates("interactions", "item", names):
         # `id, name` alone does not say whose.
@@ -44,6 +44,9 @@ def guess_kinds(tables: Mapping[Key, Table]) -> dict[Key, str]:
     for lines in tables:
         for orders in (side for side in tables if completes("interactions", lines, side)):
             kinds[lines] = kinds[orders] = "interactions"
+    if "interactions" not in kinds.values():  # beside a log, a table of numbers is a sheet and no matrix
+        unfolded = (key for key, table in tables.items() if reshaped(table, "interactions") is not table)
+        kinds |= dict.fromkeys(sorted(unfolded, key=lambda key: -len(names[key]))[:1], "interactions")
     sheets = [key for key, kind in kinds.items() if kind == "items"]
     sure = [
         key

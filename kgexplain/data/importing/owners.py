@@ -28,6 +28,7 @@ def find_owners(sheet: Raw, interactions: list[Raw]) -> None:
     sheet.personal |= {owner, *people, *orders, *(n for n in free if plain(sheet.names[n]) in acted)}
     times = [twin["timestamp"]] if twin.get("timestamp") in free else _nominees(sheet, free, "timestamp")
     order = f"c{orders[0]}" if orders else f"c{owner} || c{times[0]}" if times else None
+    times += [n for n in free if plain(sheet.names[n]) in ("day", "month", "year")]
     narrow = len(set(free) - sheet.personal - set(times)) <= 2
     sheet.log = Log(sheet.con, sheet.name, sheet.cell("item"), f"c{owner}", order, narrow)
 

@@ -61,8 +61,16 @@ class Log:
         if by_item or (by_owner and not varies):
             return Verdict.PERSON
         # No item has two customers, as in a shop of single pieces.
-        filled = scalar(self.con, f"SELECT count({cell}) >= 0.8 * count(*) FROM {self.rows}")
-        return Verdict.ITEM if varies and (of_goods or (by_order and filled)) else Verdict.UNKNOWN
+        if varies and (of_goods or (by_order and self._is_a_category(cell))):
+            return Verdict.ITEM
+        return Verdict.UNKNOWN
+
+    def _is_a_category(self, cell: str) -> bool:
+        """Words that most rows have and that several customers share, unlike an amount or an engraving."""
+        shared = f"SELECT {cell} FROM {self.rows} GROUP BY 1 HAVING count(DISTINCT {self.user}) > 2"
+        is_word = f"regexp_matches({cell}, '\\pL')"
+        share = f"avg((({cell} IN ({shared}) AND {is_word}) IS TRUE)::INTEGER)"
+        return bool(scalar(self.con, f"SELECT {share} >= 0.8 FROM {self.rows}"))
 
     def _agreement(self, cell: str, within: str, across: str) -> Agreement | None:
         """How often two rows of one group `within`, which differ in `across`, hold the same value."""

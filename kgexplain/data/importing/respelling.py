@@ -57,5 +57,6 @@ def _join(stage: Stage, what: str, columns: list[tuple[str, str]]) -> None:
         con.execute(f"UPDATE {table} SET {column} = new FROM respelled WHERE {column} = old")
     old, new = con.execute("FROM respelled ORDER BY old LIMIT 1").fetchall()[0]
     stage.report.warn(
-        f"The files spell {count:,} {what} ids differently, and they were joined: {old!r} is {new!r}."
+        f"Ids of {what.replace('y', 'ie')}s that the files spell differently were joined ({count:,} in all): "
+        f"{old!r} is {new!r}."
     )

@@ -1,5 +1,7 @@
 """From a copied table's cells to rows of `in_<kind>`. A row that cannot be used goes to the ledger."""
 
+import re
+
 from kgexplain.data.importing.events import read_status
 from kgexplain.data.importing.facts.variants import inherit
 from kgexplain.data.importing.item_lists import split_item_lists
@@ -7,7 +9,8 @@ from kgexplain.data.importing.options import AmbiguousError
 from kgexplain.data.importing.ownership import Verdict
 from kgexplain.data.importing.ratings import read_rating
 from kgexplain.data.importing.raw import Raw
-from kgexplain.data.importing.reading.names import KINDS, is_called
+from kgexplain.data.importing.reading.names import KINDS, is_called, plain
+from kgexplain.data.importing.reading.values import SPELLED_DATE
 from kgexplain.data.importing.respelling import canonical
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.report import FileRead
@@ -16,6 +19,7 @@ from kgexplain.errors import Hint, KgexplainError
 
 _MOST_RAGGED = 0.2  # a larger share means that the file was not understood, rather than that rows are bad
 _TRAILING = ("status", "quantity")  # often empty, so a row may end before them
+_CLOCK_NAME = re.compile("(order|sale|purchase|event|invoice|trans.*)?time")
 _SIDE_KINDS = {"interactions": "orders", "items": "lookups"}  # in the ledger, of a table joined to another
 
 
@@ -35,6 +39,9 @@ def describe(stage: Stage, raw: Raw, split: int | None, facts: bool, catalogues:
         form += f"; a row for each item of the lists, {mark}"
     elif kind in ("items", "users") and facts:
         used = set(raw.copied)
+    if kind == "interactions" and (clock := _add_clock(raw)) is not None:
+        used.add(clock)
+        form += f"; the time of day from {raw.names[clock]}"
     if more := raw.statuses()[1:]:
         form += f"; the status also from {', '.join(raw.names[n] for n in more)}"
     columns |= {} if split is None else {"split": "the file's name"}
@@ -62,6 +69,25 @@ def keep(stage: Stage, raw: Raw, split: int | None, facts: bool) -> None:
         (stage.sheets if raw.kind == "items" else stage.user_sheets).append(raw)
     else:
         stage.con.execute(f"DROP TABLE {raw.name}")
+
+
+def _add_clock(raw: Raw) -> int | None:
+    """Join a column of clock times to a column of bare dates, and return its position."""
+    clocks = [
+        n for n in raw.copied if _CLOCK_NAME.fullmatch(plain(raw.names[n])) and n not in raw.roles.values()
+    ]
+    if "timestamp" not in raw.roles or not clocks:
+        return None
+    date = raw.cell("timestamp")
+    is_date = f"regexp_matches({date}, '{SPELLED_DATE}') AND NOT contains({date}, ':')"
+    for n in clocks:
+        is_clock = f"regexp_full_match(c{n}, '(?i)[0-9]{{1,2}}:[0-9:.]+( ?[ap]m)?')"
+        if raw.ask(f"avg(({is_date} AND {is_clock})::INTEGER) > 0.9"):
+            raw.con.execute(
+                f"UPDATE {raw.name} SET {date} = {date} || ' ' || c{n} WHERE {is_date} AND {is_clock}"
+            )
+            return n
+    return None
 
 
 def _account_for_joined(stage: Stage, raw: Raw) -> None:

@@ -15,7 +15,7 @@ from kgexplain.data.importing.options import Progress
 from kgexplain.data.importing.pipeline import import_dataset
 from kgexplain.data.report import ImportReport
 from kgexplain.data.sources.movielens import movielens_tables
-from kgexplain.errors import KgexplainError, NotFoundError
+from kgexplain.errors import Hint, KgexplainError, NotFoundError
 
 _TIMEOUT = 20  # seconds without an answer
 _LARGEST_FILE = 50 * 10**6  # bytes; the real ones are under 2 MB
@@ -147,8 +147,8 @@ def _download(name: str, address: str) -> bytes:
         addresses = "".join(f"\n  {each}" for each in SOURCES[name].files)
         raise KgexplainError(
             f"Could not download {address.rpartition('/')[2]}: {cause} ({getattr(error, 'reason', error)}). "
-            f"Try again, or put these files in a folder and run `kgexplain fetch {name} --from FOLDER`:"
-            f"{addresses}"
+            f"Try again, or put these files in a folder:{addresses}\n",
+            Hint("import them from there", "from_folder"),
         ) from error
 
 

@@ -35,9 +35,11 @@ def columns_of(sheet: Raw) -> Iterator[Column]:
 
 
 def relation_name(name: str) -> str:
-    """`releaseYear` -> `release year`, and `brand.name` -> `brand`."""
+    """`releaseYear` -> `release year`, and `brand.name` or `brandLabel` -> `brand`."""
     words = re.sub(
-        r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{2})\.(?=[A-Za-z]{2})", " ", name.removesuffix(".name")
+        r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{2})\.(?=[A-Za-z]{2})",
+        " ",
+        re.sub(r"\.name$|(?<=[a-z])Label$", "", name),
     )
     return words.lower()
 

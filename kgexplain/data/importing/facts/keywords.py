@@ -24,7 +24,7 @@ def add_keywords(stage: Stage) -> int:
         rf"""INSERT INTO item_facts
         WITH texts AS (
             SELECT item, value, 1 AS weight FROM prose
-            UNION SELECT item, name, 2 FROM in_items WHERE name <> item
+            UNION SELECT item, coalesce(name, item), 2 FROM in_items WHERE name <> item OR item LIKE '% %'
         ), words AS (
             SELECT item, word, sum(weight) AS uses FROM (
                 SELECT item, weight, unnest(regexp_extract_all(

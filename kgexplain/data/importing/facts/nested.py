@@ -54,6 +54,11 @@ def unpack(stage: Stage, column: Column) -> list[Column]:
         SELECT item, key, trim(leaf) AS value, line FROM cells JOIN leaves ON text = value""")
     con.unregister("leaves")
     commonest = values_of(con, "SELECT key FROM unpacked GROUP BY key ORDER BY count(*) DESC, key") or [""]
+    # In a catalogue of some size, a key that a single item has joins nothing.
+    lone = values_of(
+        con, "SELECT key FROM unpacked WHERE key <> '' GROUP BY key HAVING min(item) = max(item)"
+    )
+    left_out = {*commonest[MOST_KEYS:], *(lone if stage.count("items") >= 10 else ())}
     parts = [
         Column(
             replace(column.cells, name=f"{column.cells.name}: {key}" if key else column.cells.name),
@@ -62,9 +67,10 @@ def unpack(stage: Stage, column: Column) -> list[Column]:
             Verdict.PERSON.value if is_called("personal anywhere", key) else "",
             listed=not key,
         )
-        for key in commonest[:MOST_KEYS]
+        for key in commonest
+        if key not in left_out
     ]
-    rare = len(commonest[MOST_KEYS:])
+    rare = len(left_out)
     return parts + [replace(column, why_not=f"for its {rare:,} rarest keys")] * bool(rare)
 
 
@@ -72,9 +78,9 @@ def read_list(text: str) -> Any:
     if not re.fullmatch(NESTED, text):
         return text.strip('"')
     text = text.removeprefix("c")
-    commas = (
-        text if re.search(r"""['"],""", text) else re.sub(r"""(?<=['"])\s+(?=['"])""", ",", text)
-    )  # NumPy
+    quoted = r"""(?:'[^']*'|"[^"]*")"""
+    is_numpy = re.fullmatch(rf"\[{quoted}(?:\s+{quoted})+\]", text)
+    commas = f"[{','.join(re.findall(quoted, text))}]" if is_numpy else text
     if (value := parse(commas)) is not None:
         return value
     inside = " ".join(text[1:-1].split())

@@ -53,8 +53,8 @@ def group_measures(stage: Stage, cells: Cells) -> str:
         return "dates " + _bin(stage, f"strftime({date}, '{'%Y' if years >= 3 else '%Y-%m'}')", "{}")
     if _is_quantity(stage, cells) and share(f"{(number := cells.number())} IS NOT NULL") >= _MOSTLY:
         unit = scalar(stage.con, r"SELECT coalesce(mode(regexp_extract(value, '\s\pL+$|%$')), '') FROM cells")
-        label = f"regexp_replace({{}}::VARCHAR, '\\.0$', '') || {literal(unit)}"
-        if not is_called("price", cells.name) or not stage.count(
+        label = f"printf('%.15g', {{}}) || {literal(unit)}"
+        if not (is_called("price", cells.name) or is_called("measure", cells.name)) or not stage.count(
             "(SELECT 1 FROM cells GROUP BY item HAVING count(*) > 1)"
         ):
             return "numbers " + _bin(stage, number, label)

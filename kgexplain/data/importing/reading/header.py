@@ -43,12 +43,21 @@ def refusal(table: Table, kind: str, header: Header) -> AmbiguousError:
             else f"it has no header (line {line} is {', '.join(cells)[:200]})"
         )
         message = f"{cause}. Add a first row that names the columns ({', '.join(KINDS[kind][0])})."
+        if kind == "interactions" and len(cells) > 5 and all(_NUMBER.fullmatch(c) for c in cells[1:] if c):
+            message = (
+                f"{cause}. Add a first row: for a matrix, user and the items' ids; else the columns' names."
+            )
+            return AmbiguousError(f"{table.label}: {message}", option="columns", choices=header.names)
         purpose, blank = "name them by their numbers instead", "NUMBER"
     else:
         message = f"{header.problem}. Its columns are {', '.join(name[:60] for name in header.names[:40])}."
         purpose, blank = "choose", "COLUMN"
         if missing == ["user"] and any(is_called("order", name) for name in header.names):
             message += " If another table says whose each order is, give both as the interactions."
+    if len(header.names) < len(KINDS[kind][0]):
+        needs = f"it has too few columns for {kind}, which need {', '.join(KINDS[kind][0])}"
+        message = f"{needs} (read as {table.format}). Its columns are {', '.join(header.names)[:200]}."
+        return AmbiguousError(f"{table.label}: {message}", option="columns", choices=header.names)
     hint = Hint(purpose, "columns", ({f"{kind}.{role}": blank for role in missing},))
     return AmbiguousError(f"{table.label}: {message}", hint, choices=header.names)
 
@@ -120,8 +129,15 @@ def guess_kind(table: Table) -> str | None:
     for kind in KINDS:
         header = guess_header(table, kind, {})
         named = bool(header.line or table.names)
-        if kind == "entities" and plain(header.columns.get("entity", "")) == "id":
+        if kind == "entities" and plain(header.columns.get("entity", "")) in ("id", "item"):
             continue  # `id, name` is more often a table of items
+        if (
+            kind == "triples"
+            and plain(header.columns.get("head", "")) == "item"
+            and len(header.names) > 3
+            and not table.companions
+        ):
+            continue  # and so is one with a `type` and a `value` among its columns
         if not header.problem and (named or _fits_unnamed(table, kind)):
             return kind
     return None

@@ -37,7 +37,7 @@ _EVENTS = (
     "|transaction|interaction|visit|viewed|watched|played|clicked|unix|view|watch|play|click|listen|listened"
     "|loan|borrow|borrowed|checkout|booking|booked|download|downloaded|rental|read|payment"
 )
-_CODE = "(no|nr|num|number|nummer|code|key|idx|index|uuid|guid|hash|ref)"
+_CODE = "(no|nr|num|number|nummer|code|key|idx|index|uuid|guid|hash|ref|uri)"
 
 # role -> patterns for a column's name, from the surest to the least sure. `*` allows words before it.
 _SPELLINGS = {
@@ -51,7 +51,7 @@ _SPELLINGS = {
         f"({PEOPLE})s?",
         f"(account|person|profile|contact|distinct|anonymous)(id|{_CODE})|account|person",
         f"*(user|{PEOPLE})(email|login)(address)?|(contact|billing)?email(address)?",
-        f"(user|{PEOPLE})name",
+        f"*(user|{PEOPLE})name",
         f"session(id|{_CODE})?",
         "id",  # of a user table only
     ],
@@ -67,7 +67,7 @@ _SPELLINGS = {
         "*variantid|barcode|ean(13)?|upc|gtin|isbn1[03]|parentasin",
         "(artist|album)id",
         f"(lineitems?|item|{GOODS})(name|title)|title",
-        "artist|album",
+        f"artist|album|(item|{_WARES})description",
     ],
     "name": [
         "name|title",
@@ -79,7 +79,7 @@ _SPELLINGS = {
     ],
     "rating": [
         "rating",
-        f"(user|{GOODS})?(ratings?|score|stars)|overall",
+        f"(user|reviews?|{GOODS})?(ratings?|score|stars)|overall",
         "thumbs?|vote|votedup|liked|(is)?recommended",
         "weight|plays|playcount|label",
     ],
@@ -103,15 +103,15 @@ _SPELLINGS = {
         "(payment|line|item)?status|orderstate",
         "(is|was)?(cancell?ed|returned|refunded)|is(return|refund)|cancell?edat",
     ],
-    "head": ["head(id|entity)?", "(subject|source|from|start|src)(id|node)?|h|s"],
+    "head": ["head(id|entity)?", "(subject|source|from|start|src)(id|node)?|h|s", "item"],
     "relation": ["relation(id|type)?", "relationship|predicate(id)?|rel|property|edge(type)?|r|p", "type"],
     "tail": ["tail(id|entity)?", "(object|target|to|end|dst)(id|node)?|t|o|value"],
-    "entity": ["entity(id)?", "(node|kg|freebase|wikidata|dbpedia)(id|uri)?|uri|eid", "id"],
+    "entity": ["entity(id)?", "(node|kg|freebase|wikidata|dbpedia)(id|uri)?|uri|eid|qid", "id", "item"],
 }
 # Before an id, these words make it the id of something else.
 _NOT_OURS = re.compile(
-    "parent|seller|vendor|supplier|manufacturer|store|shop|category|brand|related|similar|recommended|referr"
-    "|previous|next|agent|staff|employee|by|^(order|line|orderline|cart)items?(id|no|number)$"
+    r"\b(parent|seller|vendor|supplier|manufacturer|store|shop|category|brand|related|similar|recommended"
+    r"|referr\w+|previous|next|agent|staff|employee|by)\b|\b(order|line|cart) ?items? (id|no|number)$"
 )
 
 _ATTRIBUTES = "categor(y|ies)|brand|vendor|manufacturer|supplier|genre|author|director|artist|publisher"
@@ -165,7 +165,7 @@ def plain(name: str) -> str:
 
 
 def is_called(meaning: str, name: str) -> bool:
-    return bool(re.fullmatch(_MEANINGS[meaning], plain(name)))
+    return any(re.fullmatch(_MEANINGS[meaning], each) for each in _readings(name))
 
 
 def is_id(name: str) -> bool:
@@ -197,11 +197,11 @@ def _rank(role: str, name: str, bare_id: bool) -> int | None:
     words = _words(name)
     if words[1:] and words[0] in ("id", "cod", "code", "num", "nr"):  # id_cliente
         words = [*words[1:], "id"]
-    whole = {plain(name), "".join(words)}
-    ours = not _NOT_OURS.search("".join(words))
+    whole = {*_readings(name), "".join(words)}
+    ours = not _NOT_OURS.search(" ".join(words))
     endings = {"".join(words[n:]) for n in range(len(words))} if ours else set()
     for number, pattern in enumerate(_SPELLINGS[role]):
-        spellings = endings if pattern[0] == "*" else whole
+        spellings = endings | whole if pattern[0] == "*" else whole
         if (bare_id or pattern != "id") and any(
             re.fullmatch(pattern.lstrip("*"), each) for each in spellings
         ):
@@ -219,6 +219,12 @@ def candidates(kind: str, role: str, names: list[str]) -> list[int]:
     """The positions of the names that fit `role` best."""
     ranks = {n: found for n, name in enumerate(names) if (found := rank(kind, role, name)) is not None}
     return [position for position, found in ranks.items() if found == min(ranks.values())]
+
+
+def _readings(name: str) -> set[str]:
+    """`Email (Billing)` is also `billingemail` and `email`."""
+    bare, _, remark = name.partition("(")
+    return {plain(name), plain(remark + bare), plain(bare or name)}
 
 
 def _words(name: str) -> list[str]:

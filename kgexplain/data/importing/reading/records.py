@@ -6,9 +6,11 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from kgexplain.data import limits
+from kgexplain.data.importing.reading.names import candidates
 from kgexplain.data.importing.reading.table import Block, Table, cell_text
 from kgexplain.data.importing.reading.text import TextFile
 from kgexplain.errors import KgexplainError
@@ -70,6 +72,12 @@ def _records(document: Any) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else []
     values = list(document.values())
+    if {"columns", "data"} <= document.keys():  # as pandas writes with orient="split"
+        with suppress(TypeError):
+            return [dict(zip(document["columns"], row, strict=False)) for row in document["data"]]
+    if candidates("items", "item", list(map(str, document))) and _are_columns(values):
+        columns = (column.values() if isinstance(column, dict) else column for column in values)
+        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
     if arrays := [
         value for value in values if value and isinstance(value, list) and isinstance(value[0], dict)
     ]:
@@ -77,6 +85,17 @@ def _records(document: Any) -> list[Any]:
     if values and all(isinstance(value, dict) for value in values):
         return _records(values[0]) if len(values) == 1 else [{"id": id_} | document[id_] for id_ in document]
     return [document]
+
+
+def _are_columns(values: list[Any]) -> bool:
+    """Lists of one length, or objects with the same keys, as pandas writes by default."""
+    if all(isinstance(value, dict) for value in values):
+        return all(list(value) == list(values[0]) for value in values) and all(
+            map(str.isdecimal, map(str, values[0]))
+        )
+    return len(values) > 1 and all(
+        isinstance(value, list) and len(value) == len(values[0]) for value in values
+    )
 
 
 def _table(label: str, form: str, batches: Batches) -> Table:

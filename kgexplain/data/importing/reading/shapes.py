@@ -1,4 +1,4 @@
-"""Tables that hold several interactions in a row, rewritten as one a row."""
+"""Tables whose rows hold several things: a matrix, orders with their lines, or triples with their labels."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from kgexplain.data.importing.reading.names import PLACEHOLDERS, candidates, is_index
+from kgexplain.data.importing.reading.names import PLACEHOLDERS, candidates, is_id, is_index, plain
 from kgexplain.data.importing.reading.records import flatten, parse
 from kgexplain.data.importing.reading.table import Block, Table, cell_text
 from kgexplain.errors import Hint
@@ -26,6 +26,49 @@ def reshaped(table: Table, kind: str, item_column: object = None) -> Table:
     return (kind in ("interactions", "items") and _unfold_lines(table, kind)) or table
 
 
+def with_labels(table: Table) -> Table:
+    """A query's `item, itemLabel, property, propertyLabel, value, valueLabel` also names what it states."""
+    header_line, names = (0, table.names) if table.names else next(iter(table.sample), (0, []))
+    ends = {role: candidates("triples", role, names)[:1] for role in ("head", "relation", "tail")}
+    spelled = [plain(name) for name in names]
+
+    def labels(role: str, roles: list[str]) -> Table | None:
+        pairs = [
+            (position, spelled.index(label))
+            for position in (ends[each][0] for each in roles)
+            for label in (spelled[position].removesuffix("id") + word for word in ("label", "name"))
+            if label in spelled
+        ]
+
+        def blocks() -> Iterator[Block]:
+            for block in table.blocks():
+                below = block.lines > header_line
+                for pair in pairs:
+                    yield Block.of_columns(
+                        block.lines[below], [block.column(n).filter(below) for n in pair], block.done
+                    )
+
+        return Table(table.label, "the labels beside its triples", blocks, [role, "name"]) if pairs else None
+
+    if all(ends.values()):
+        found = {
+            "entities": labels("entity", ["head", "tail"]),
+            "relations": labels("relation", ["relation"]),
+        }
+        table.companions |= {kind: names for kind, names in found.items() if names}
+    return table
+
+
+def _names_a_field(name: str) -> bool:
+    """Unlike the titles or ids above a matrix."""
+    roles = ("rating", "timestamp", "quantity")
+    return (
+        is_id(name)
+        or plain(name) in ("user", "item", "price", "stock", "age", "year")
+        or any(candidates("interactions", role, [name]) for role in roles)
+    )
+
+
 def _melt_matrix(table: Table) -> Table | None:
     """A row for each filled cell of a matrix of users by items, or items by users; None for other tables."""
     rows = ([(0, table.names)] if table.names else []) + table.sample
@@ -35,8 +78,7 @@ def _melt_matrix(table: Table) -> Table | None:
         return None
     (header_line, (corner, *across)), body = rows[0], [cells for _, cells in rows[1:]]
     by_item = bool(candidates("interactions", "item", [corner]))
-    if not (by_item or is_index(corner) or candidates("interactions", "user", [corner])):
-        return None
+    known = by_item or is_index(corner) or candidates("interactions", "user", [corner])
     cells = [cell.lower() if cell not in _EMPTY else "" for row in body for cell in row[1:]]
     values = set(cells) - {""}
     gaps = sum(not cell or cell in _UNSET for cell in cells) / len(cells)
@@ -45,7 +87,7 @@ def _melt_matrix(table: Table) -> Table | None:
         len({row[0] for row in body}) < len(body)
         or not all(_SCORE.fullmatch(value) or value in _MARKS + _UNSET for value in values)
         or (len(values) > _SCALE and gaps < 0.2)
-        or (other_role and width <= 20)
+        or (width <= 20 and ((other_role and known) or any(map(_names_a_field, across))))
         or not all(across)
     ):
         return None

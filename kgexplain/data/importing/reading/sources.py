@@ -25,6 +25,7 @@ from kgexplain.data.importing.reading.header import guess_kind
 from kgexplain.data.importing.reading.neo4j import read_neo4j
 from kgexplain.data.importing.reading.rdf import read_rdf
 from kgexplain.data.importing.reading.records import looks_like_json, read_json
+from kgexplain.data.importing.reading.shapes import with_labels
 from kgexplain.data.importing.reading.table import Table
 from kgexplain.data.importing.reading.text import NAME_ENCODING, TextFile
 from kgexplain.data.sql import first_line
@@ -99,6 +100,8 @@ class Opener:
                 return typed.read_parquet(path, label)
             file = TextFile.at(path, label, self.encoding)
             start = file.start()
+            if re.match(r"(?i)\s*<(\?xml|!doctype|html|rdf:)", start):
+                raise KgexplainError(f"{label} is XML or HTML. Save a table as CSV, or a graph as Turtle.")
             if (table := read_rdf(file, start)) is None:
                 table = read_json(file) if looks_like_json(start) else read_delimited(file, start)
             if file.encoding == "cp1252" and not self.encoding:
@@ -107,7 +110,9 @@ class Opener:
                     "If its letters look wrong, it has another encoding.",
                     NAME_ENCODING,
                 )
-            return (kind in ("", "triples", "entities") and read_neo4j(table)) or table
+            if kind not in ("", "triples", "entities"):
+                return table
+            return read_neo4j(table) or with_labels(table)
 
     def text(self, source: Source) -> TextFile:
         """A file whose lines a layout reads by itself."""

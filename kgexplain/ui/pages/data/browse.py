@@ -4,10 +4,11 @@ from functools import partial
 
 import streamlit as st
 
+from kgexplain import workspace
 from kgexplain.data import store
 from kgexplain.data.store import DatasetInfo
 from kgexplain.errors import UnsupportedError
-from kgexplain.ui.components import selection
+from kgexplain.ui.components import controls, selection
 from kgexplain.ui.components.text import md
 from kgexplain.ui.pages.data import entities, next_step, report, statistics, stored, work
 from kgexplain.ui.runtime import cache, frame
@@ -27,7 +28,7 @@ def render() -> None:
     with st.container():
         stored.list_broken()
     if not (datasets := {info.name: info for info in cache.datasets()}):
-        advice = "" if frame.read_only() else f" Add one under “{work.UPLOAD}” or “{work.PUBLIC}”."
+        advice = "" if workspace.read_only() else f" Add one under “{work.UPLOAD}” or “{work.PUBLIC}”."
         raise UnsupportedError(f"There is no dataset yet.{advice}")
     picker, actions = st.columns([2, 5], vertical_alignment="bottom")
     with picker:
@@ -50,7 +51,7 @@ def render() -> None:
         "Search the facts": entities.render,
         work.REPORT: report.render,
     }
-    frame.tabs({label: partial(view, info) for label, view in views.items()}, key=work.VIEW)
+    controls.tabs({label: partial(view, info) for label, view in views.items()}, key=work.VIEW)
 
 
 def _summary(info: DatasetInfo) -> None:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from kgexplain import workspace
 from kgexplain.api import background
 from kgexplain.data.store import DatasetInfo
 from kgexplain.jobs import queue
@@ -18,7 +19,7 @@ def button(info: DatasetInfo) -> None:
     if runs:
         if st.button("Open an explanation", type="primary", icon=":material/route:"):
             navigation.jump("explain", run=runs[0].name)
-    elif not frame.read_only():
+    elif not workspace.read_only():
         job = _job(info)
         if st.button(
             "Train and explain",

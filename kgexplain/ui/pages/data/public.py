@@ -10,10 +10,11 @@ from kgexplain.ui.pages.data import stored, work
 
 def render() -> None:
     if error := work.failure(work.PUBLIC):
-        message, _, addresses = str(error).partition("\n")
-        st.error(md(message.replace("`", "")), icon=":material/cloud_off:")
+        message, _, addresses = error.message.partition("\n")
+        st.error(md(message), icon=":material/cloud_off:")
         if addresses:
             st.code("\n".join(addresses.split()), language=None, wrap_lines=True)
+            st.caption("With the files in a folder, `kgexplain fetch NAME --from FOLDER` imports them.")
     st.caption("Their terms do not allow shipping them, so a click downloads a few megabytes from GitHub.")
     for column, (name, source) in zip(st.columns(len(SOURCES), border=True), SOURCES.items(), strict=True):
         with column:

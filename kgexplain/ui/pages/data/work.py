@@ -11,8 +11,8 @@ from kgexplain.ui.components import job_panel
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import url
 
-TAB, BROWSE, UPLOAD, PUBLIC = "data.tab", "Datasets", "Import your files", "Public datasets"
-VIEW, REPORT = "data.view", "Import report"
+TAB, BROWSE, UPLOAD, PUBLIC = "tab", "Datasets", "Import your files", "Public datasets"
+VIEW, REPORT = "about", "Import report"
 _WORK, _FAILURE, _IMPORTED = "data.work", "data.failure", "data.imported"
 
 
@@ -38,15 +38,16 @@ def in_progress() -> bool:
             st.caption("You can use the other pages or close the tab meanwhile.")
         return True
     if job.state == "done":
-        st.session_state.update({TAB: BROWSE, VIEW: REPORT, _IMPORTED: job.name})
-        url.put(dataset=job.name, run=None, user=None, item=None)
+        st.session_state[_IMPORTED] = job.name
+        url.put(dataset=job.name, run=None, user=None, item=None, tab=BROWSE, about=REPORT)
         if on_success:
             on_success()
     elif job.state == "cancelled":
-        st.session_state[TAB] = tab or BROWSE
+        url.put(tab=tab or BROWSE)
         queue.remove_job(job.id)
     elif tab:
-        st.session_state.update({TAB: tab, _FAILURE: (tab, job.error)})
+        st.session_state[_FAILURE] = tab, job.error
+        url.put(tab=tab)
     else:
         job_panel.status(job)
     return False
