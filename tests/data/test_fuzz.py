@@ -32,13 +32,16 @@ PIECES = [
 ]
 SAMPLES = {
     "interactions": [
-        'user,item,date,rating\na,"x y",13/03/2024 10:00 PM EST,4\nb,"[1, 2]",2024-03-14 10:00:00 -0400,"4,5"\n',
-        '[{"user": {"id": "a"}, "lines": [{"sku": 1}, {"sku": 2}]},\n{"user": {"id": "b"}, "lines": [{"sku": 1}]}]',
+        'user,item,date,rating\na,"x y",13/03/2024 10:00 PM EST,4\n'
+        'b,"[1, 2]",2024-03-14 10:00:00 -0400,"4,5"\n',
+        '[{"user": {"id": "a"}, "lines": [{"sku": 1}, {"sku": 2}]},\n'
+        '{"user": {"id": "b"}, "lines": [{"sku": 1}]}]',
         "user,x,y,z\na,1,,3\nb,,2,3\nc,4,5,\n",
     ],
     "items": [
         'Handle,Title,SKU,Option1 Name,Option1 Value,Tags\nh,Tea,x,Size,M,"a > b, c"\nh,,y,,L,\n',
-        "{'item': 'x', 'genres': [{'id': 1, 'name': 'A'}], 'price': 1.5}\n{'item': 'y', 'genres': [], 'price': 2}\n",
+        "{'item': 'x', 'genres': [{'id': 1, 'name': 'A'}], 'price': 1.5}\n"
+        "{'item': 'y', 'genres': [], 'price': 2}\n",
         "order,user,item,name,price\n1,a,x,Tea,1\n1,a,y,Jam,2\n2,b,x,Tea,3\n",
     ],
     "triples": [
