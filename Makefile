@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: .venv/installed
 	$(BIN)/streamlit run app.py
 
+# Two files at once. Background jobs have the lowest priority, and would starve beside tests of a much higher one.
 test: .venv/installed-dev
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=PASSIVE nice -n 18 $(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

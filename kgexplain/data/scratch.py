@@ -18,8 +18,8 @@ _MEMORY = "1450MB"  # DuckDB spills to the scratch folder past this
 def scratch_database() -> Iterator[tuple[Connection, Path]]:
     """A database and a folder, both gone afterwards. A full disk or memory becomes a message."""
     datasets = workspace.folder("datasets")
+    workspace.check_writable("datasets")
     try:
-        datasets.mkdir(parents=True, exist_ok=True)
         with (
             tempfile.TemporaryDirectory(
                 prefix=workspace.draft_in(datasets).name, dir=datasets, ignore_cleanup_errors=True

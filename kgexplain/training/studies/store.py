@@ -71,6 +71,7 @@ def save_study(result: StudyResult) -> None:
 @contextmanager
 def only_writer(name: str) -> Iterator[None]:
     """Keep a second writer out. The system frees the lock when its process dies."""
+    workspace.check_writable("studies")
     lock = FileLock(study_path(name).with_name(f".{name}.lock"))
     try:
         lock.acquire(blocking=False)
