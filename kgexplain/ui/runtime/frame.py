@@ -1,10 +1,9 @@
-"""The frame around a page: its header, errors as messages, fragments, lazy tabs and read-only mode."""
+"""The frame around a page: its header, errors as messages and fragments."""
 
 import functools
 import html
 import itertools
-import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import ParamSpec
 
@@ -14,15 +13,8 @@ from kgexplain.errors import KgexplainError, UnsupportedError
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import hints, url
 
-READ_ONLY = "KGEXPLAIN_READ_ONLY"
-
 P = ParamSpec("P")
 _finished = itertools.count(1)
-
-
-def read_only() -> bool:
-    """Whether import, training and deletion are off. Pages then leave those controls out."""
-    return os.environ.get(READ_ONLY, "") not in ("", "0")
 
 
 def header(title: str, lead: str) -> None:
@@ -55,14 +47,6 @@ def fragment(draw: Callable[P, None]) -> Callable[P, None]:
         mark_finished()
 
     return st.fragment(framed)
-
-
-def tabs(views: Mapping[str, Callable[[], None]], key: str) -> None:
-    """Tabs, by label, of which only the open one is computed."""
-    for tab, draw in zip(st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True):
-        if tab.open:
-            with tab, guarded():
-                draw()
 
 
 def mark_finished() -> None:

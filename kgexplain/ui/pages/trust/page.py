@@ -6,6 +6,7 @@ from functools import partial
 import plotly.graph_objects as go
 import streamlit as st
 
+from kgexplain import workspace
 from kgexplain.api import background
 from kgexplain.api.run import Run
 from kgexplain.audit import Audit
@@ -100,7 +101,7 @@ def _offer_retraining(run: Run) -> None:
     st.markdown(
         "**Not checked yet:** Does the graph help? Which relations matter? Do the intents hold across seeds?"
     )
-    if frame.read_only():
+    if workspace.read_only():
         st.caption("These checks train the model again, which this read-only dashboard does not do.")
         return
     st.caption(
