@@ -27,6 +27,7 @@ class Graph:
     relation: np.ndarray  # [edges] int32, below 2R
     target: np.ndarray  # [edges] int32
     triple: np.ndarray  # [edges] int32, the stored fact that the edge crosses
+    order: np.ndarray  # [edges] int32, its place in the list of all facts, then of all their inverses
 
     @classmethod
     def of(cls, data: Dataset) -> "Graph":
@@ -61,10 +62,18 @@ class Graph:
         order = stable_order(keys)
         relation, target = relation.take(order), np.concatenate([tail, head]).take(order)
         triple = triple.take(order, mode="wrap")
-        del keys, order, head, tail
+        order = order.astype(np.int32)
+        del keys, head, tail
         starts = np.concatenate([[0], np.cumsum(degree)]).astype(np.int32)
         return cls(
-            data, free, starts, np.arange(n_nodes, dtype=np.int32).repeat(degree), relation, target, triple
+            data,
+            free,
+            starts,
+            np.arange(n_nodes, dtype=np.int32).repeat(degree),
+            relation,
+            target,
+            triple,
+            order,
         )
 
     @property
@@ -91,6 +100,13 @@ class Graph:
     @cached_property
     def node_names(self) -> np.ndarray:
         return np.concatenate([self.data.items.names, self.data.entities.names[self.node_entity]])
+
+    @cached_property
+    def reverse(self) -> np.ndarray:
+        """[edges] int32, the edge that crosses the same fact the other way."""
+        place = np.empty(len(self.order), np.int32)
+        place[self.order] = np.arange(len(place), dtype=np.int32)
+        return np.roll(place, len(place) // 2)[self.order]
 
     def inverse(self, relation: np.ndarray) -> np.ndarray:
         return np.where(relation < self.n_relations, relation + self.n_relations, relation - self.n_relations)

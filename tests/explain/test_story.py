@@ -11,7 +11,8 @@ from kgexplain.data.graph import Graph
 from kgexplain.explain.reasons import Reason, _two_largest
 from kgexplain.explain.sentence import Wording, shares
 from kgexplain.models import MODELS
-from kgexplain.ops.path_search import find_paths, short_paths
+from kgexplain.ops.path_search import find_routes
+from kgexplain.ops.sparse import entries_of
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -66,12 +67,17 @@ def test_a_second_source_is_named_only_if_it_is_notable():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_short_paths_are_those_of_the_search(seed):
+def test_the_search_finds_every_simple_path_of_many_pairs(seed):
     graph = Graph.of(data := tangled(seed))
-    for item in range(12):
-        edges = graph.edges_of(item)
-        found = short_paths(graph, data.train, np.array([3]), np.zeros(len(edges), int), edges)
-        for (_, routes), expected in zip(
-            found, find_paths(graph, data.train[[3]].indices, item, 2), strict=True
-        ):
-            assert sorted(routes.tolist()) == sorted(expected.tolist())
+    rows, items, expected = np.array([3, 3, 3, 0, 3, 5]), np.array([0, 1, 7, 2, 4, 11]), set()
+    for pair, (row, item) in enumerate(zip(rows, items, strict=True)):
+        routes = [((item,), ())]
+        for _ in range(4):
+            steps = [(nodes, edges, edge) for nodes, edges in routes for edge in graph.edges_of(nodes[-1])]
+            routes = [
+                ((*n, graph.target[e]), (*edges, e)) for n, edges, e in steps if graph.target[e] not in n
+            ]
+            expected |= {(pair, *edges) for nodes, edges in routes if nodes[-1] in data.train[[row]].indices}
+    found = find_routes(graph, data.train, rows, *entries_of(graph.starts, items), 4)
+    listed = [(pair, *edges) for routes in found for pair, edges in zip(*routes[1:], strict=True)]
+    assert sorted(listed) == sorted(expected)

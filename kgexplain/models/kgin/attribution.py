@@ -20,13 +20,13 @@ from kgexplain.models.kgin.vectors import UserPass, Vectors
 from kgexplain.models.terms import Pairs, Parts, Term, intent_parts, once
 from kgexplain.ops import fused, sparse
 from kgexplain.ops.jit import kernel
-from kgexplain.ops.path_search import paths_of_pairs
+from kgexplain.ops.path_search import find_routes
 
 
 class _Walks(NamedTuple):
-    """One pair's paths of one length."""
+    """One history's paths of one length."""
 
-    pair: int
+    pair: np.ndarray
     route: np.ndarray
     at_item: np.ndarray  # what they carry where the two walks meet at the item itself
     beyond: np.ndarray  # and where they meet further out
@@ -54,17 +54,15 @@ class VectorTerm(Term):
         )
         shift = np.searchsorted(facts.pair, np.arange(len(pairs))) - self.graph.starts[pairs.item]
         for walks in self._walks(pairs):
-            own[walks.pair] -= walks.at_item.sum()
-            other[walks.pair] -= walks.beyond.sum()
+            np.subtract.at(own, walks.pair, walks.at_item)
+            np.subtract.at(other, walks.pair, walks.beyond)
             np.add.at(carried, walks.route[:, 0] + shift[walks.pair], walks.at_item + walks.beyond)
         paths = Parts("graph", facts.pair, carried, fact=facts.fact)
         return [paths, Parts.whole("item", own), Parts.whole("other", other)]
 
     def paths(self, pairs: Pairs) -> list[Parts]:
         return [
-            Parts.along(
-                self.graph, np.full(len(walks.route), walks.pair), walks.route, walks.at_item + walks.beyond
-            )
+            Parts.along(self.graph, walks.pair, walks.route, walks.at_item + walks.beyond)
             for walks in self._walks(pairs)
         ]
 
@@ -123,9 +121,11 @@ class VectorTerm(Term):
             frozen.layers[0].numpy(),
         )
         gates, user_scales = user.gate.contiguous().numpy(), torch.stack(user.scales, 1).numpy()
-        for pair, route in paths_of_pairs(graph, pairs.histories.liked, pairs.row, pairs.item, 2 * hops - 1):
+        for row, pair, route in find_routes(
+            graph, pairs.histories.liked, pairs.row, *pairs.facts(graph), 2 * hops - 1
+        ):
             values = np.zeros((2, len(route)), np.float32)
-            _meetings(route, gates[pairs.row[pair]], user_scales[pairs.row[pair]], *tables, values)
+            _meetings(route, gates[row], user_scales[row], *tables, values)
             yield _Walks(pair, route, *values.astype(float))
 
 
