@@ -170,6 +170,12 @@ def test_a_shops_tables_are_joined(imported, write):
     assert caught.value.worded(Hint.as_flag).endswith("pass --column interactions.user=COLUMN.")
 
 
+def test_orders_join_their_lines_by_chosen_columns_too(imported, write):
+    files = [write("a.csv", "order,wer\n1,ann\n2,bob\n"), write("b.csv", "order,was\n1,x\n1,y\n2,x\n")]
+    shop = imported(interactions=files, columns={"user": "wer", "item": "was"})
+    assert shop.pairs == {("ann", "x"), ("ann", "y"), ("bob", "x")}
+
+
 def test_an_orders_first_line_speaks_for_the_rest(imported):
     export = "Order,Email,Financial Status,Cancelled at,SKU\n1,a,paid,,x\n1,,,,y\n2,b,refunded,,x\n"
     export += "2,,,,y\n3,c,paid,2024-01-01,x\n3,,,,y\n"

@@ -87,6 +87,29 @@ def test_guesses_are_shown_choices_stay_and_no_file_or_row_is_lost(start_dashboa
     assert bad[["file", "line", "reason"]].to_numpy().tolist() == [["sales (2).csv", 14, "has no user"]]
 
 
+def test_a_dataset_is_added_to_searched_and_weighed_anew(start_dashboard, demo_copy):
+    log = pd.DataFrame({"user": list("aabb"), "item": list("xyxz"), "event": ["view", "buy"] * 2})
+    sheet = pd.DataFrame({"item": list("xyz"), "name": ["Tea", "Jam", "Plum"], "brand": ["A", "A", None]})
+    kgexplain.import_dataset("log", interactions=log, items=sheet)
+    view = uploader(start_dashboard())
+    upload(view, ("log.csv", b"user,item,event\nc,x,buy\n"))
+    view.click_text("Add these files to")
+    submit(view, "is imported")
+    assert kgexplain.dataset_info("log").counts["users"] == 3
+    view.tab("Search the facts")
+    view.fill("Search items and values", "plum")
+    view.until("In the dataset, but without facts: Plum")
+    view.tab("Import report")
+    view.page.get_by_role("button", name="Change the weights").click()
+    view.page.get_by_role("spinbutton", name="view").fill("0.75")
+    view.page.get_by_role("button", name="Store as a new version").click()
+    view.until("Importing")
+    view.until("Counts as")
+    assert {kind.name: kind.weight for kind in kgexplain.dataset_info("log").report.event_types}[
+        "view"
+    ] == 0.75
+
+
 def test_a_zipped_layout_is_recognised_and_its_names_stay_text(start_dashboard, demo_copy):
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         archive.writestr("books/train.txt", "0 0 1\n1 1 2\n2 0 2\n")

@@ -39,8 +39,16 @@ def join_tables(raws: list[Raw]) -> None:
         for side in raws:
             if main is side or main.joins or side.header.chosen.get("item") is not None:
                 continue
-            if keys := join_key(main.kind, main.header.names, side.header.names, side.table.label):
+            if keys := join_key(main.kind, _as_chosen(main), _as_chosen(side), side.table.label):
                 _add_columns(main, side, *keys, added)
+
+
+def _as_chosen(raw: Raw) -> list[str]:
+    """The header, in which a column that the user chose as the user or the item is called that."""
+    chosen = {raw.header.chosen.get(role): f"{role}_id" for role in ("user", "item")}
+    return [
+        chosen.get(n, name) if raw.kind == "interactions" else name for n, name in enumerate(raw.header.names)
+    ]
 
 
 def _add_columns(main: Raw, side: Raw, reference: int, key: int, added: dict[str, int]) -> None:

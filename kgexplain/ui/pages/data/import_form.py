@@ -32,7 +32,9 @@ def render() -> None:
         st.button("Start again", type="tertiary", icon=":material/restart_alt:", on_click=uploads.clear)
     encoding = st.session_state.get(settings.key("encoding", uploads.key)) or None
     with st.container():
-        plan = mapping.choose(uploads, encoding)
+        plan = mapping.choose(
+            uploads, encoding, bool(st.session_state.get(settings.key("append", uploads.key)))
+        )
     widgets.heading("3. Import")
     stem = plan.title.partition(".")[0] or f"my {uploads.layout or ''} data"
     suggested = re.sub(r"\W+", "-", stem).lower()[:36].strip("-") or "my-data"

@@ -32,7 +32,7 @@ class Plan:
     title: str = ""  # the name of the main file
 
 
-def choose(uploads: Uploads, encoding: str | None) -> Plan:
+def choose(uploads: Uploads, encoding: str | None, appending: bool) -> Plan:
     if uploads.layout and st.toggle(
         f"Read the files together, as the {md(uploads.layout)} layout",
         value=not _can_be_mapped(uploads),
@@ -50,6 +50,14 @@ def choose(uploads: Uploads, encoding: str | None) -> Plan:
     plan = Plan(title=logs[0].file.name if logs else "")
     if logs and not {"items", "triples"} & {part.kind for part in parts}:
         parts |= _facts_from_interactions(uploads, list(parts), encoding)
+        if not appending and not any(part.kind == "items" for part in parts):
+            st.info(
+                "Add a product sheet, with columns such as brand or category. Without one, an explanation "
+                "can only cite items that were chosen together.",
+                icon=":material/lightbulb:",
+            )
+    if left_out := [table.label for table, card in cards.items() if card is None]:
+        st.warning(f"Not imported: {md(', '.join(left_out))}.", icon=":material/visibility_off:")
     if isinstance(guesses := uploads.guess_columns(list(parts), encoding), KgexplainError):
         plan.problems.append(hints.for_page(guesses))
         return plan
@@ -123,11 +131,10 @@ def _card(
 
 
 def _roles(row: Any, uploads: Uploads, part: Part, guess: Guess, plan: Plan) -> None:
-    if guess.note:
-        row.caption(md(guess.note))
     label, labels = part.table.label, _column_labels(guess.names)
     columns = list(labels)
-    for role in guess.offered:
+    doubles = part.kind == "items" and part.table.source in plan.arguments.get("interactions", [])
+    for role in ("name",) if doubles else guess.offered:
         required = role in names.KINDS[part.kind][0]
         offered = labels if required else {_NO_COLUMN: "(none)"} | labels
         shown = columns[guess.roles[role]] if role in guess.roles else _NO_COLUMN
@@ -145,6 +152,8 @@ def _roles(row: Any, uploads: Uploads, part: Part, guess: Guess, plan: Plan) -> 
         )
         if required and role not in guess.roles:
             plan.problems.append(f"{label}: choose the column for “{wording.ROLES[role]}”.")
+    if guess.note:
+        row.caption(md(guess.note))
     if part.kind == "interactions":
         plan.roles |= guess.roles.keys()
 
@@ -174,11 +183,6 @@ def _facts_from_interactions(uploads: Uploads, parts: list[Part], encoding: str 
     ):
         row = st.container(horizontal=True)
         return {Part(table, "items"): row for table in spare}
-    st.info(
-        "Add a product sheet, with columns such as brand or category. Without one, an explanation can "
-        "only cite items that were chosen together.",
-        icon=":material/lightbulb:",
-    )
     return {}
 
 

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Sequence
 import pandas as pd
 import streamlit as st
 
+from kgexplain import workspace
 from kgexplain.analysis.table_files import table_bytes
+from kgexplain.api import background
 from kgexplain.data import stats
 from kgexplain.data.report import ImportReport
 from kgexplain.data.store import DatasetInfo
-from kgexplain.ui.components import widgets
+from kgexplain.ui.components import tables, widgets
 from kgexplain.ui.components.text import count, md
+from kgexplain.ui.pages.data import work
 from kgexplain.ui.runtime import cache, hints
 
 _LISTED = 10_000  # rows set aside
@@ -25,7 +28,7 @@ def render(info: DatasetInfo) -> None:
         _rows(info)
         _files(report)
     with right:
-        _events(report)
+        _events(info)
         _facts(report)
 
 
@@ -57,14 +60,15 @@ def _rows(info: DatasetInfo) -> None:
 
 
 def _bad_rows(info: DatasetInfo) -> None:
-    st.download_button(
-        "Download every line with a problem",
-        lambda: table_bytes(stats.bad_rows(info), ".csv"),
-        f"{info.name}-bad-rows.csv",
-        "text/csv",
-        on_click="ignore",
-        icon=":material/download:",
-    )
+    if workspace.may_download():
+        st.download_button(
+            "Download every line with a problem",
+            lambda: table_bytes(stats.bad_rows(info), ".csv"),
+            f"{info.name}-bad-rows.csv",
+            "text/csv",
+            on_click="ignore",
+            icon=":material/download:",
+        )
     if (table := st.expander("Line by line", key="data.lines", on_change="rerun")).open:
         with table:
             rows = _first_bad_rows(info, info.created)
@@ -75,12 +79,13 @@ def _bad_rows(info: DatasetInfo) -> None:
                 "value": "Value",
                 "kept": "Row kept",
             }
-            widgets.table(rows, columns)
+            tables.show(rows.fillna(""), columns, "lines")
             if len(rows) == _LISTED:
                 st.caption(f"The first {_LISTED:,}. The download has them all.")
 
 
-def _events(report: ImportReport) -> None:
+def _events(info: DatasetInfo) -> None:
+    report = info.report
     if lines := [*filter(None, [report.split_reason]), *report.findings]:
         widgets.heading("How the rows were understood")
         st.markdown("\n".join(f"- {md(line)}" for line in lines))
@@ -88,14 +93,28 @@ def _events(report: ImportReport) -> None:
         "Event types",
         ["Type", "Counts as", "Rows"],
         [(t.name, "undoes a purchase" if t.undoes else f"{t.weight:g}", t.rows) for t in report.event_types],
-        "A purchase counts as 1. Import again with other weights to change that.",
+        "A purchase counts as 1, 0 leaves a type out, and below 0 is a dislike.",
     )
+    if report.event_types and not workspace.read_only():
+        _reweigh(info)
     _section(
         "What is known of the users",
         ["Attribute", "Users"],
         report.attributes.items(),
         "For segments and filters. These never become facts about items.",
     )
+
+
+def _reweigh(info: DatasetInfo) -> None:
+    with st.popover("Change the weights"), st.form(f"data.weights.{info.fingerprint}", border=False):
+        weights = {
+            kind.name: st.number_input(md(kind.name), value=float(kind.weight), step=0.1, format="%g")
+            for kind in info.report.event_types
+            if not kind.undoes
+        }
+        if st.form_submit_button("Store as a new version"):
+            job = background.start_import(info.name, {"append": True, "event_weights": weights})
+            work.follow(job, None)
 
 
 def _files(report: ImportReport) -> None:
@@ -125,13 +144,14 @@ def _facts(report: ImportReport) -> None:
         lines = (f"- **{md(sample.name)}**  \n{md(' · '.join(sample.facts))}" for sample in report.samples)
         st.markdown("\n".join(lines))
         st.caption("The most chosen items. If their facts are wrong, the files' ids do not mean the same.")
+    left_out: dict[str, list[str]] = {}
+    for column in (column for column in report.item_columns if not column.used):
+        left_out.setdefault(column.treatment, []).append(column.column)
     _section(
         "The item sheet's columns",
         ["Column", "What became of it", "Facts"],
-        [
-            (c.column, c.treatment if c.used else f"left out: {c.treatment}", c.facts)
-            for c in report.item_columns
-        ],
+        [(c.column, c.treatment, c.facts) for c in report.item_columns if c.used]
+        + [(", ".join(names), f"left out: {why}", 0) for why, names in left_out.items()],
         "Only a value that items share can explain anything, so links, codes and free text are left out.",
     )
     if report.unlinked:

@@ -25,8 +25,8 @@ def activity(info: DatasetInfo) -> None:
             _degrees(info, of)
     train, valid, test = (f"{info.splits[part]:,}" for part in ("train", "valid", "test"))
     st.markdown(
-        f"Models learn from **{train}** interactions. Another **{valid}** tell training when to stop, and "
-        f"**{test}** are held out to measure accuracy ({info.report.split_method} split)."
+        f"To measure a model, it learns from **{train}** rows, **{valid}** tell it when to stop, and "
+        f"**{test}** are held out ({info.report.split_method} split). It then serves from them all."
     )
 
 

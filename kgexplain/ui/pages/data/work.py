@@ -16,7 +16,7 @@ VIEW, REPORT = "about", "Import report"
 _WORK, _FAILURE, _IMPORTED = "data.work", "data.failure", "data.imported"
 
 
-def follow(job: Job, tab: str, on_success: Callable[[], None] | None = None) -> None:
+def follow(job: Job, tab: str | None, on_success: Callable[[], None] | None = None) -> None:
     """Show an import's progress in place of the tabs. Success opens its report; failure returns to `tab`."""
     forget_failure()
     st.session_state[_WORK] = job.id, tab, on_success
