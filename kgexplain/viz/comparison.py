@@ -20,7 +20,10 @@ def metric_name(metric: str) -> str:
 
 
 def run_colours(comparison: Comparison) -> dict[str, str]:
-    greys = {name: GREY if one.model == "ease" else FAINT for name, one in comparison.contenders.items()}
+    """The baseline with the best validation score is the darker grey."""
+    baselines = {name: one for name, one in comparison.contenders.items() if name not in comparison.runs}
+    best = max(baselines, key=lambda name: baselines[name].history[-1]["validation"], default=None)
+    greys = {name: GREY if name == best else FAINT for name in baselines}
     return greys | {name: series_colour(position) for position, name in enumerate(comparison.runs)}
 
 

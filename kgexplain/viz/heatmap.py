@@ -49,6 +49,7 @@ def heatmap(
     xaxis = {
         "tickvals": list(range(len(columns))),
         "ticktext": [label(name, 26) if slanted else wrapped(name, 14) for name in columns],
+        "ticklabeloverflow": "allow",
         "tickangle": -35 if slanted else 0,
         "range": [-0.5, len(columns) - 0.5],
         "tickfont": {"size": 13},
@@ -61,4 +62,5 @@ def heatmap(
     }
     yaxis = rows_axis([label(name, 36) for name in rows]) | {"title": {"text": titles[0]}}
     height = 34 * len(rows) + (130 if slanted else 56) + 30 * bool(titles[1])
-    return figure([cells, numbers], height, xaxis=xaxis, yaxis=yaxis, showlegend=False)
+    margin = {"l": 8, "r": 90 if slanted else 8, "t": 8, "b": 8}  # the last slanted label leans out
+    return figure([cells, numbers], height, xaxis=xaxis, yaxis=yaxis, showlegend=False, margin=margin)

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from kgexplain.analysis.segments import leading_intent
 from kgexplain.explain.intents import Intents
 from kgexplain.viz import palette
 from kgexplain.viz.figure import figure, label
 from kgexplain.viz.heatmap import heatmap
 from kgexplain.viz.markup import Bar, bar_rows
 
-MOST_RELATIONS = 20
+MOST_RELATIONS = 14
 MOST_USERS = 400
 
 
@@ -23,13 +24,19 @@ def beta_bars(beta: pd.Series) -> str:
 
 
 def alpha_heatmap(intents: Intents) -> go.Figure:
-    """The relations that get most attention, grouped under the intent that gives it."""
+    """The relations that get most attention, grouped under the intent that gives it, and the rest as one."""
     alpha = intents.alpha.to_numpy()
-    kept = np.argsort(-alpha.max(0), kind="stable")[:MOST_RELATIONS]
+    kept = np.argsort(-alpha.max(0), kind="stable")[: MOST_RELATIONS + (alpha.shape[1] == MOST_RELATIONS + 1)]
     kept = kept[np.argsort(alpha[:, kept].argmax(0), kind="stable")]
+    values, names = alpha[:, kept], [intents.relation_names[r] for r in kept]
+    if others := alpha.shape[1] - len(kept):
+        values, names = (
+            np.column_stack([values, alpha.sum(1) - values.sum(1)]),
+            [*names, f"{others:,} others"],
+        )
     # The scale reaches at least twice an even share, so that a flat α looks flat.
     most = min(max(float(alpha.max()), 2 / alpha.shape[1]), 1.0)
-    return heatmap(alpha[:, kept], intents.names, [intents.relation_names[r] for r in kept], most=most)
+    return heatmap(values, intents.names, names, most=most)
 
 
 def independence_heatmap(intents: Intents) -> go.Figure:
@@ -40,7 +47,7 @@ def independence_heatmap(intents: Intents) -> go.Figure:
 def beta_across_users(intents: Intents) -> go.Figure:
     """A stacked column for each user, or for an even sample, sorted by leading intent and its weight."""
     beta = intents.beta.to_numpy()
-    order = np.lexsort((-beta.max(1), beta.argmax(1)))
+    order = np.lexsort((-beta.max(1), leading_intent(intents.beta).codes))
     order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_USERS)).round().astype(int)]
     areas = [
         {
@@ -68,13 +75,8 @@ def beta_across_users(intents: Intents) -> go.Figure:
 
 
 def intent_table(intents: Intents) -> pd.DataFrame:
-    """intent, mean (β), leads (the share of users whose largest β it is), and its strongest user."""
-    beta = intents.beta.to_numpy()
-    return pd.DataFrame(
-        {
-            "intent": intents.names,
-            "mean": beta.mean(0),
-            "leads": np.bincount(beta.argmax(1), minlength=beta.shape[1]) / len(beta),
-            "user": intents.beta.index[beta.argmax(0)],
-        }
-    )
+    """intent, mean (β), and the users for whom it leads with their share; last, those with none."""
+    users = leading_intent(intents.beta).value_counts()
+    table = pd.DataFrame({"intent": users.index.astype(str), "users": users.to_numpy()})
+    table = table.assign(mean=table["intent"].map(intents.beta.mean()), share=table["users"] / users.sum())
+    return table[table["mean"].notna() | (table["users"] > 0)]

@@ -13,12 +13,16 @@ _NOTEBOOK_HEIGHT = 760
 
 
 def explanation_html(
-    explanation: Explanation, intents_verdict: str | None = None, view: str = "", split: str = ""
+    explanation: Explanation,
+    intents_verdict: str | None = None,
+    view: str = "",
+    split: str = "",
+    caption: str = "",
 ) -> str:
     """The sentence, graph, paths and every split of the score. Write it as UTF-8.
 
     `intents_verdict` is the audit's, and stands beside the split by intent. `view` is the title of the
-    paths to draw, and `split` that of the split to put first.
+    paths to draw, and `split` that of the split to put first. `caption` is the run's.
     """
     views, splits = paths.views(explanation), waterfall.splits(explanation)
     view = view or next(iter(views), "")
@@ -34,6 +38,7 @@ def explanation_html(
             for title in sorted(splits, key=lambda title: title != split)
         },
         view=view,
+        caption=caption or f"View: {explanation.view}.",
         adds_up=waterfall.ADDS_UP,
         intents_verdict=intents_verdict,
         caveat=paths.caveat([explanation]),

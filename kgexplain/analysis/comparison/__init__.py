@@ -15,6 +15,7 @@ from kgexplain.analysis.comparison.contenders import (
     Contender,
     baseline,
     check_comparable,
+    is_baseline,
 )
 from kgexplain.analysis.comparison.leads import leads_of, standing, verdicts_of
 from kgexplain.analysis.comparison.one_user import rank_to_rank
@@ -45,14 +46,14 @@ def compare(
 ) -> "Comparison":
     """Compare runs, or saved runs by name. Those on different data or splits are refused.
 
-    The `baselines` join them. Without a saved run of one, it is fitted once and its lists are kept.
+    The `baselines` join them, always with their default, tuned settings. Each is fitted once and kept.
     """
     loaded = [TrainedRun.load(run, view=BACKTEST) if isinstance(run, str) else run.measured for run in runs]
     check_comparable(loaded)
     held_out = HeldOut(loaded[0].data)
     contenders = [Contender.of(run, held_out) for run in loaded]
     baselines = [model for model in baselines if model != REPEATS_BASELINE or loaded[0].data.repeats]
-    missing = [model for model in baselines if model not in {run.info.model for run in loaded}]
+    missing = [model for model in baselines if not any(is_baseline(run.info, model) for run in loaded)]
     for number, model in enumerate(missing):
         if progress:
             progress(number / len(missing), f"Preparing the baseline {model}")
@@ -158,20 +159,34 @@ class Comparison:
             table.loc[first, second] = table.loc[second, first] = self._overlap(first, second).mean()
         return table
 
+    def by_user(
+        self, first: str | None = None, second: str | None = None, metric: str = NDCG
+    ) -> pd.DataFrame:
+        """Every user under two runs, by default the first two, with the largest lead of the first on top.
+
+        Columns: user, history, overlap (of the top 10s), first, second (the metric), and lead (first less
+        second). The last three are missing for a user without held-out rows.
+        """
+        pair = self._pair(first, second)
+        values = np.full((2, len(self.data.users)), np.nan)
+        if len(self.held_out.users):
+            values[:, self.held_out.users] = [self._per_user(metric)[name] for name in pair]
+        table = {
+            "user": self.data.users.ids,
+            "history": history_lengths(self.data),
+            "overlap": self._overlap(*pair),
+        }
+        table |= {"first": values[0], "second": values[1], "lead": values[0] - values[1]}
+        return pd.DataFrame(table).sort_values("lead", ascending=False, kind="stable", ignore_index=True)
+
     def disagreements(self, first: str | None = None, second: str | None = None, n: int = 20) -> pd.DataFrame:
         """The users whose top 10s share least, and of those, whose NDCG@20 differs most.
 
         Columns: user, history, overlap, ndcg_first, ndcg_second. The default runs are the first two.
         """
-        pair = self._pair(first, second)
-        ndcg = np.full((2, len(self.data.users)), np.nan)
-        if len(self.held_out.users):
-            ndcg[:, self.held_out.users] = [self._per_user(NDCG)[name] for name in pair]
-        shared = self._overlap(*pair)
-        users = np.lexsort((-np.nan_to_num(abs(ndcg[0] - ndcg[1])), shared))[:n]
-        table = {"user": self.data.users.ids, "history": history_lengths(self.data), "overlap": shared}
-        table |= {"ndcg_first": ndcg[0], "ndcg_second": ndcg[1]}
-        return pd.DataFrame({column: values[users] for column, values in table.items()})
+        table = self.by_user(first, second)
+        table = table.iloc[np.lexsort((-table.pop("lead").abs().fillna(0), table["overlap"]))[:n]]
+        return table.rename(columns={"first": "ndcg_first", "second": "ndcg_second"}).reset_index(drop=True)
 
     def ranks(
         self, user: object, first: str | None = None, second: str | None = None, k: int = TOP

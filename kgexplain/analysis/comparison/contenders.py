@@ -1,4 +1,4 @@
-"""What a comparison needs of each run, and the two baselines that stand beside the runs."""
+"""What a comparison needs of each run, and the baselines that stand beside the runs."""
 
 import json
 import zipfile
@@ -15,6 +15,7 @@ from kgexplain.data.dataset import Dataset
 from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.groups import judged_lists
 from kgexplain.evaluation.protocols import HeldOut
+from kgexplain.models import configure
 from kgexplain.runs import store as run_store
 from kgexplain.runs.record import TrainedRun
 from kgexplain.training.trainer import fit
@@ -51,7 +52,7 @@ def check_comparable(runs: Sequence[TrainedRun]) -> None:
 
 
 def baseline(model: str, beside: TrainedRun, held_out: HeldOut) -> Contender:
-    """A baseline on the split of `beside`: a saved run, else one fitted earlier, else one fitted now."""
+    """A baseline on the split of `beside`: a saved run that `is_baseline`, else one fitted earlier or now."""
     name = f"{model} (baseline)"
     for run in _saved_runs(model, beside):
         with suppress(KgexplainError):
@@ -83,9 +84,15 @@ def is_at_hand(model: str, beside: TrainedRun) -> bool:
     return unneeded or _cache_file(model, beside.measured.data).exists() or bool(_saved_runs(model, beside))
 
 
+def is_baseline(info: run_store.RunInfo, model: str) -> bool:
+    """Whether a run is this baseline as a comparison would fit it: with its defaults, and so tuned."""
+    defaults = configure(model, {"protocol": info.config["protocol"]}).model_dump()
+    return info.model == model and configure(model, info.config).model_dump() == defaults
+
+
 def _saved_runs(model: str, beside: TrainedRun) -> list[str]:
-    wanted = model, beside.info.split_key
-    return [info.name for info in run_store.list_runs() if (info.model, info.split_key) == wanted]
+    beside_it = [info for info in run_store.list_runs() if info.split_key == beside.info.split_key]
+    return [info.name for info in beside_it if is_baseline(info, model)]
 
 
 def _difference(first: TrainedRun, second: TrainedRun) -> str | None:
@@ -104,6 +111,4 @@ def _difference(first: TrainedRun, second: TrainedRun) -> str | None:
 
 
 def _cache_file(model: str, data: Dataset) -> Path:
-    return (
-        workspace.folder("checkpoints") / ".baselines" / f"{data.fingerprint}-{data.rows_digest}-{model}.npz"
-    )
+    return run_store.baselines_folder() / f"{data.fingerprint}-{data.rows_digest}-{model}.npz"

@@ -58,8 +58,13 @@ def multiselect(
 
 
 def toggle(label: str, key: str, default: bool = False, **style: Any) -> bool:
-    value = {_YES: True, _NO: False}.get(url.get(key) or "", default)
+    value = is_on(key, default)
     return show_toggle(label, key, value, lambda on: url.put(**{key: _YES if on else _NO}), **style)
+
+
+def is_on(key: str, default: bool = False) -> bool:
+    """What `toggle` would return, without drawing it."""
+    return {_YES: True, _NO: False}.get(url.get(key) or "", default)
 
 
 def show_toggle(label: str, name: str, value: bool, on_change: Callable[[bool], None], **style: Any) -> bool:

@@ -3,21 +3,25 @@
 import numpy as np
 
 from kgexplain.api.run import Run
-from kgexplain.evaluation.metrics import hits_of
 from kgexplain.ui.runtime import cache
 
 _READABLE = (8, 30)  # history lengths that show a pattern and still fit on a screen
-_SAMPLE = 5000
+_TRIED = 8
 
 
 @cache.derived(entries=32)
 def telling_user(run: Run) -> str:
-    """A user with a readable history, whose first recommendations include held-out items."""
-    run = getattr(run, "backtest", run)
-    data = run.data
-    users = np.arange(min(len(data.users), _SAMPLE))
-    lengths = np.diff(data.train.indptr)[users]
-    hits = hits_of(run.lists[users, :10], data.test[users])
-    gain = hits @ (1 / np.arange(1, hits.shape[1] + 1))
-    readable = (lengths >= _READABLE[0]) & (lengths <= _READABLE[1])
-    return data.users.ids[np.lexsort((gain, readable, lengths > 0))[-1]]
+    """Of a few users with a readable history, the one whose first recommendation owes most to the graph."""
+    lengths = np.diff(run.data.train.indptr)
+    distance = np.where(lengths > 0, np.abs(lengths - lengths.clip(*_READABLE)), np.inf)
+
+    def graph_share(user: str) -> float:
+        totals = [run.explain(user, item, 0).totals for item in run.recommend(user, 1)["item"]]
+        return (
+            sum(own.get("graph", 0.0) / (sum(map(abs, own.values())) or 1.0) for own in totals)
+            if totals
+            else -1.0
+        )
+
+    users = np.argsort(distance, kind="stable")[:_TRIED]
+    return max(run.data.users.ids[users[distance[users] <= max(distance[users[0]], 10)]], key=graph_share)

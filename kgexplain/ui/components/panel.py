@@ -64,7 +64,7 @@ def _download(run: Run, explanation: Explanation, view: str, split: str, suffix:
     stem = file_stem(f"{explanation.item_name} for {explanation.user or 'a visitor'}")
     st.download_button(
         "Download",
-        lambda: report.explanation_html(explanation, verdict, view, split),
+        lambda: report.explanation_html(explanation, verdict, view, split, run.caption),
         file_name=f"{stem}.html",
         mime="text/html",
         key=f"download{suffix}",

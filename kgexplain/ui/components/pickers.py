@@ -1,5 +1,6 @@
 """One box that finds and chooses users, items or entities. The search runs on the server."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
@@ -11,6 +12,7 @@ from kgexplain.data.vocab import Vocab
 from kgexplain.ui.runtime import frame, url
 
 _MATCHES = 50
+_RANKED = 2000  # matches that are sorted by closeness
 
 
 def pick_one(
@@ -36,15 +38,19 @@ def pick_one(
     return value
 
 
-def pick_many(label: str, vocab: Vocab, key: str, *, suggested: Sequence[str] = ()) -> list[str]:
-    """The ids under `key` in the address. Some may be ones that `vocab` lacks."""
+def pick_many(
+    label: str, vocab: Vocab, key: str, default: Sequence[str] = (), *, suggested: Sequence[str] = ()
+) -> list[str]:
+    """The ids under `key` in the address, else `default`. Some may be ones that `vocab` lacks."""
+
+    def current() -> list[str]:
+        return list(dict.fromkeys(default if (named := url.get_all(key)) is None else named))
 
     def change(id_: str, add: bool) -> None:
-        url.put(**{key: [other for other in url.get_all(key) or () if other != id_] + [id_] * add})
+        url.put(**{key: [other for other in current() if other != id_] + [id_] * add})
 
-    values = list(dict.fromkeys(url.get_all(key) or ()))
-    _box(label, vocab, key, values, suggested, "many", change)
-    return values
+    _box(label, vocab, key, current(), suggested, "many", change)
+    return current()
 
 
 def distinct_names(ids: Iterable[str], names: Iterable[str]) -> dict[str, str]:
@@ -74,9 +80,9 @@ def _box(
 
     typed = st.session_state.get(name, {}).get("typed") or ""
     text = typed.strip()
-    found = vocab.search(text, _MATCHES + 1) if text else [*suggested[:_MATCHES], *vocab.ids[: _MATCHES + 1]]
+    found = _matches(vocab, text) if text else [*suggested[:_MATCHES], *vocab.ids[: _MATCHES + 1]]
     found = [id_ for id_ in dict.fromkeys(found) if mode != "many" or id_ not in chosen]
-    ids = [*chosen, *found]
+    ids = [*chosen, *found[:_MATCHES]]
     names = distinct_names(ids, (vocab.name(id_) if id_ in vocab else id_ for id_ in ids))
     plural = "entities" if vocab.kind == "entity" else f"{vocab.kind}s"
     more = f"Type to search all {len(vocab):,} {plural}." if len(found) > _MATCHES else ""
@@ -89,6 +95,16 @@ def _box(
         "note": more if found else f"None of the {plural} matches.",
     }
     _component()(data=data, key=name, on_typed_change=lambda: None, on_choice_change=picked)
+
+
+def _matches(vocab: Vocab, text: str) -> list[str]:
+    """The id itself, then names that start with the text, shortest first, then those that only hold it."""
+
+    def distance(id_: str) -> tuple[bool, float]:
+        name = vocab.name(id_)
+        return id_ != text, len(name) if name.lower().startswith(text.lower()) else math.inf
+
+    return sorted(vocab.search(text, _RANKED), key=distance)
 
 
 @st.cache_resource(show_spinner=False)

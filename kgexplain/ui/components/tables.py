@@ -87,7 +87,9 @@ def _html(rows: pd.DataFrame, columns: Mapping[str, Column], order: str, opens: 
     headings = ""
     for name, column in columns.items():
         state = {name: "ascending", f"-{name}": "descending"}.get(order, "none")
-        descends_next = state == "ascending" or (state == "none" and numeric[name] and name != "rank")
+        descends_next = state == "ascending" or (
+            state == "none" and numeric[name] and name not in ("rank", "was")
+        )
         button = _button("turn", {"sort": "-" * descends_next + name}, as_text(column.title))
         headings += f'<th aria-sort="{state}"{align[name]}>{button}</th>'
     body = ""

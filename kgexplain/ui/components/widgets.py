@@ -14,9 +14,9 @@ from kgexplain.viz import markup
 
 _PLOTLY = {"displayModeBar": False, "showTips": False}
 _VERDICTS = {
-    True: (st.success, ":material/check_circle:"),
-    False: (st.warning, ":material/warning:"),
-    None: (st.info, ":material/info:"),
+    True: (st.success, ":material/check_circle:", "green"),
+    False: (st.warning, ":material/warning:", "orange"),
+    None: (st.info, ":material/info:", "blue"),
 }
 
 
@@ -60,16 +60,19 @@ def pick_row(rows: pd.DataFrame, columns: Mapping[str, Any], key: str, **options
     return rows.iloc[clicked[0]] if clicked and clicked[0] < len(rows) else None
 
 
-def verdict(finding: Mapping[str, Any]) -> None:
-    """An audit finding in words, with its first sentence in bold."""
-    show, icon = _VERDICTS[finding["holds"]]
+def verdict(finding: Mapping[str, Any], brief: bool = False) -> None:
+    """An audit finding in words, with its first sentence in bold. If `brief`, the rest is in a tooltip."""
+    show, icon, colour = _VERDICTS[finding["holds"]]
     first, stop, rest = finding["verdict"].partition(". ")
-    show(f"**{md(first + stop)}** {md(rest)}", icon=icon)
+    if brief:
+        st.caption(f":{colour}[{icon} **{md(first + stop)}**]", help=md(rest) or None)
+    else:
+        show(f"**{md(first + stop)}** {md(rest)}", icon=icon)
 
 
-def intents_verdict(run: Run) -> None:
+def intents_verdict(run: Run, brief: bool = False) -> None:
     """Whether this run's intents matter. It belongs beside every chart of α or β."""
-    verdict(run.last_audit().findings["intents"])
+    verdict(run.last_audit().findings["intents"], brief)
 
 
 def heading(title: str) -> None:

@@ -19,15 +19,8 @@ if TYPE_CHECKING:  # datasets are loaded while PyTorch is still being imported
 F = TypeVar("F", bound=Callable[..., Any])
 
 _IDENTITY: dict[str | type[Any], Callable[[Any], Any]] = {
-    "kgexplain.analysis.comparison.Comparison": lambda found: (
-        [*found.contenders],
-        [(run.info.digest, run.info.fingerprint) for run in found.runs.values()],
-    ),
-    "kgexplain.api.run.Run": lambda run: (
-        getattr(run, "view_key", run.name),
-        run.info.digest,
-        run.info.fingerprint,
-    ),
+    "kgexplain.analysis.comparison.Comparison": lambda found: ([*found.contenders], [*found.runs.values()]),
+    "kgexplain.api.run.Run": lambda run: (*run.view_key, run.info.created),
     RunInfo: lambda info: (info.name, info.digest, info.fingerprint, info.created),
     Dataset: lambda data: (data.name, data.fingerprint, data.rows_digest),
     DatasetInfo: lambda info: (info.name, info.fingerprint),

@@ -41,9 +41,5 @@ def jump(path: str, **changes: url.Value) -> None:
     st.switch_page(page(path), query_params=url.query_for(**changes) if changes else None)
 
 
-def link_to_explanation(label: str, run: str, user: str, item: str | None = None) -> None:
-    link("explain", label, run=run, user=user, likes=None, item=item)
-
-
 def jump_to_explanation(run: str, user: str, item: str | None = None) -> None:
     jump("explain", run=run, user=user, likes=None, item=item)

@@ -10,23 +10,35 @@ from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from kgexplain.ui.runtime import internals
 
 Value = str | Sequence[str] | None  # None removes a key; an empty list keeps it, with nothing chosen
 State = dict[str, list[str]]
 
-KEYS = ("dataset", "run", "user", "likes", "item")
+RULES = ("rules", "only", "exclude", "where", "new", "mute")
+KEYS = ("dataset", "run", "view", "user", "likes", "item", *RULES)
 PAGE = ".page"  # ends the key of a table's page, which only a change of tab, or of a table, keeps
 _EDITS = ("without", "adding", "beta")
 # A change to one of these keys removes those that only had a meaning under its old value.
-_DEPENDENTS = {
-    "dataset": ("run", "user", "likes", "item", "entity", "compare"),
-    "run": ("beta", "cause", "segment", "intent"),
-    "user": ("likes", "item", "rival", *_EDITS),
-    "likes": ("item", "rival", *_EDITS),
-    "compare": ("first", "second"),
-    "group": ("segment",),
-} | dict.fromkeys(("item", "k", *_EDITS), ("cause",))
+_DEPENDENTS = (
+    {
+        "dataset": ("run", "user", "likes", "item", "rival", *_EDITS, "entity", "compare", "group", *RULES),
+        "run": ("beta", "cause", "segment", "intent", "rules"),
+        "user": ("likes", "item", "rival", "cause", *_EDITS),
+        "likes": ("item", "rival", "cause", *_EDITS),
+        "compare": ("first", "second", "old", "new_run"),
+        "view": (
+            "without",
+            "cause",
+            "segment",
+            "intent",
+        ),  # today's history and groups are not the backtest's
+        "rules": ("cause", *RULES[1:]),
+        "group": ("segment",),
+    }
+    | dict.fromkeys(("item", "k", *_EDITS, *RULES[1:]), ("cause",))
+)
 
 # Streamlit adds an entry to the browser's history for every change to the address, and a step can make
 # several. Here only the first after a click or a key adds one, so that one press of Back undoes one step.
@@ -103,11 +115,10 @@ def arrivals() -> int:
 
 def read(page: str) -> None:
     """On arrival, adopt the browser's address. The menu leaves it empty, and then the last choices stand."""
-    address, context = _address(), get_script_run_ctx()
-    went_back = context is not None and context.is_history_navigation
+    address, state = _address(), {key: st.query_params.get_all(key) for key in st.query_params}
+    went_back = internals.went_back(otherwise=page == address.page and bool(state) and state != address.state)
     if page == address.page and not went_back:
         return
-    state = {key: st.query_params.get_all(key) for key in st.query_params}
     if not (state or went_back):
         state = _changed(address.by_page.get(page, {}), address.following())
     address.page, address.by_page[page], address.refused = page, state, set()
@@ -138,7 +149,7 @@ def _address() -> _Address:
 def _changed(state: State, values: Mapping[str, Value]) -> State:
     given = {key: _as_list(value) for key, value in values.items()}
     changed = [key for key in given if given[key] != state.get(key)]
-    outdated = {old for key in changed for old in _dependents(key)}
+    outdated = {old for key in changed for old in _dependents(key, state)}
     if any(key != "tab" and "." not in key for key in changed):
         outdated |= {key for key in state if key.endswith(PAGE)}
     merged = {key: None if key in outdated else value for key, value in state.items()} | given
@@ -149,7 +160,8 @@ def _as_list(value: Value) -> list[str] | None:
     return None if value is None else [value] if isinstance(value, str) else list(value) or [""]
 
 
-def _dependents(key: str) -> Iterator[str]:
+def _dependents(key: str, state: State) -> Iterator[str]:
     for dependent in _DEPENDENTS.get(key, ()):
         yield dependent
-        yield from _dependents(dependent)
+        if dependent in state:
+            yield from _dependents(dependent, state)

@@ -2,14 +2,13 @@
 
 from functools import partial
 
-from kgexplain.ui.components import controls, selection
+from kgexplain.ui.components import controls, selection, viewing
 from kgexplain.ui.pages.audiences import downloads, reach, segments
-from kgexplain.ui.runtime import frame
 
 
 def render() -> None:
-    frame.header("Audiences", "Who gets what, through which facts, and who is served well?")
-    run = selection.run_bar()
+    viewing.header("Audiences", "Who gets what, through which facts, and who is served well?")
+    run = viewing.apply(selection.run_bar())
     views = {
         "An item": reach.of_item,
         "An entity": reach.of_entity,

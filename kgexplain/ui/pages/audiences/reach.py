@@ -5,19 +5,17 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
-from streamlit.column_config import NumberColumn, TextColumn
 
 from kgexplain.analysis.audience import Audience, most_recommended
 from kgexplain.analysis.influence import Influence, leading_entities
 from kgexplain.api.run import Run
 from kgexplain.errors import UnsupportedError
-from kgexplain.ui.components import pickers, selection, widgets
+from kgexplain.ui.components import pickers, selection, tables, widgets
 from kgexplain.ui.components.text import md
-from kgexplain.ui.runtime import cache, navigation
+from kgexplain.ui.runtime import cache
 from kgexplain.viz.bars import largest, signed_bars
 from kgexplain.viz.palette import intent_colour, kind_colour
 
-_ROWS = 200
 _BARS = 8
 _MEAN = "Mean part of the score"
 
@@ -54,10 +52,13 @@ def of_item(run: Run) -> None:
     with right:
         widgets.heading("Who gets it")
         users = found.users.assign(item=item)
-        columns = {"user": "User", "rank": "Rank", "history": "History"} | (
-            {"hit": "Hit"} if "hit" in users else {}
+        columns = {"user": "User", "rank": "Rank", "history": "History", "hit": "Hit"}
+        _explainable(
+            run,
+            users,
+            {name: columns[name] for name in columns if name in users},
+            f"audience of {found.name}",
         )
-        _explainable(run, users, columns, "audiences.users", "best rank")
         if len(found.by_intent):
             widgets.heading("Through which intents")
             intents = found.by_intent
@@ -65,7 +66,7 @@ def of_item(run: Run) -> None:
                 signed_bars(intents, _MEAN, [intent_colour(name) for name in intents["name"]]),
                 "The part of the score that passes through each intent. It overlaps the parts on the left.",
             )
-            widgets.intents_verdict(run)
+            widgets.intents_verdict(run, brief=True)
 
 
 def of_entity(run: Run) -> None:
@@ -92,13 +93,8 @@ def of_entity(run: Run) -> None:
             )
         with right:
             widgets.heading("The recommendations that it drives")
-            columns = {
-                "user": "User",
-                "name": TextColumn("Item", width="medium"),
-                "rank": "Rank",
-                "value": NumberColumn("Adds", format="%+.3f"),
-            }
-            _explainable(run, found.recommendations, columns, "audiences.driven", "largest value")
+            columns = {"user": "User", "name": "Item", "rank": "Rank", "value": tables.Column("Adds", "+.3f")}
+            _explainable(run, found.recommendations, columns, f"recommendations through {found.name}")
     if len(leading):
         with left:
             widgets.heading("The entities that drive most")
@@ -118,13 +114,10 @@ def _vectors_caveat(run: Run) -> None:
         )
 
 
-def _explainable(run: Run, rows: pd.DataFrame, columns: Mapping[str, Any], key: str, order: str) -> None:
+def _explainable(run: Run, rows: pd.DataFrame, columns: Mapping[str, Any], file: str) -> None:
     """A table whose rows, each with a user and an item, open their explanations."""
-    row = widgets.pick_row(rows.head(_ROWS), columns, key, height=min(35 * len(rows) + 38, 353))
-    cut = f"The first {_ROWS} of {len(rows):,}, by {order}. " if len(rows) > _ROWS else ""
-    st.caption(f"{cut}Click a row to open its explanation.")
-    if row is not None:
-        navigation.jump_to_explanation(run.name, row["user"], row["item"])
+    caption = "Click a heading to sort, and a row to open its explanation."
+    tables.show(rows, columns, "audience", caption, opens=tables.to_explanation(run.name, "item"), file=file)
 
 
 @cache.derived()

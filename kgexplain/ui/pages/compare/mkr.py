@@ -3,13 +3,12 @@
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.column_config import NumberColumn
 
 from kgexplain.analysis.audience import most_recommended
 from kgexplain.analysis.comparison import Comparison
 from kgexplain.analysis.entity_share import EntityShare
 from kgexplain.api.run import Run
-from kgexplain.ui.components import selection, widgets
+from kgexplain.ui.components import selection, tables, widgets
 from kgexplain.ui.pages.compare.shared import choose_among, runs_in
 from kgexplain.ui.runtime import cache
 from kgexplain.viz.bars import signed_bars
@@ -46,10 +45,10 @@ def inside(comparison: Comparison) -> None:
         columns = {
             "relation": "Relation",
             "name": "Predicted tail",
-            "score": NumberColumn("Score", format="%.3f"),
+            "score": "Score",
+            "stored": "Stored fact",
         }
-        marked = tails.assign(stored=tails["stored"].map({True: "✓", False: ""}))
-        widgets.table(marked, columns | {"stored": "Stored fact"})
+        tables.show(tails, columns, "tails", page_size=15)
         st.caption(
             f"What MKR's graph task guesses for each of the item's relations; {tails['stored'].sum()} of "
             f"these {len(tails)} guesses are stored facts. They enter no recommendation's score."

@@ -3,11 +3,10 @@
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.column_config import NumberColumn
 
 from kgexplain.analysis.comparison import Comparison
 from kgexplain.errors import UnsupportedError
-from kgexplain.ui.components import widgets
+from kgexplain.ui.components import tables, widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.pages.compare.shared import NO_HELD_OUT_ROWS, choose_metric
 from kgexplain.ui.runtime import cache
@@ -15,29 +14,33 @@ from kgexplain.viz import comparison as figures
 from kgexplain.viz.comparison import metric_name
 
 _MEASURES = {
-    "coverage": ("Coverage", "%.1f%%", "the share of items that reach someone's top 20."),
-    "novelty": ("Novelty", "%.2f", "how rare the listed items are; one more is half as many users."),
-    "diversity": ("Diversity", "%.3f", "0 if a list's items have the same facts, 1 if they share none."),
+    "coverage": ("Coverage", ".1%", "the share of items that reach someone's top 20."),
+    "novelty": ("Novelty", ".2f", "how rare the listed items are; one more is half as many users."),
+    "diversity": ("Diversity", ".3f", "0 if a list's items have the same facts, 1 if they share none."),
     "popularity_bias": (
         "Popularity bias",
-        "%.2f×",
-        "how popular the listed items are, against the items in users' histories.",
+        ".2f",
+        "how popular the listed items are, as a multiple of the items in users' histories.",
     ),
-    "gini": ("Concentration", "%.2f", "0 if all items are listed equally often, 1 if one takes all (Gini)."),
+    "gini": ("Concentration", ".2f", "0 if all items are listed equally often, 1 if one takes all (Gini)."),
 }
 
 
 def accuracy(comparison: Comparison) -> None:
     table, judged = comparison.metrics(), len(comparison.held_out.users)
-    columns = {name: NumberColumn(metric_name(name), format="%.4f") for name in table.columns[2:-1]}
-    seconds = {"seconds": NumberColumn("Training time", format="%.1f s")}
-    widgets.table(table, {"run": "Run", "model": "Model"} | columns | seconds)
+    columns = {name: tables.Column(metric_name(name), ".4f") for name in table.columns[2:-1]}
+    seconds = {"seconds": tables.Column("Seconds to train", ".1f")}
     rows = "test" if comparison.data.test.nnz else "validation"
-    st.caption(
-        f"Measured on {rows} rows; higher is better. *ease* uses no graph and *popular* gives everyone the "
-        "same items: a graph model has to beat both."
+    tables.show(
+        table,
+        {"run": "Run", "model": "Model"} | columns | seconds,
+        "metrics",
+        f"Measured on {rows} rows; higher is better. A graph model has to beat the baselines: *ease* uses no "
+        "graph, and *popular* gives everyone the same items."
+        + " *most-bought* gives users what they bought most." * comparison.data.repeats
         + " These runs follow the click protocol; the charts rank all items on its split."
-        * comparison.is_click
+        * comparison.is_click,
+        page_size=20,
     )
     if not judged:
         raise UnsupportedError(NO_HELD_OUT_ROWS)
@@ -81,8 +84,8 @@ def groups(comparison: Comparison) -> None:
 
 def beyond_accuracy(comparison: Comparison) -> None:
     table = _beyond_accuracy(comparison)
-    columns = {key: NumberColumn(title, format=shape) for key, (title, shape, _) in _MEASURES.items()}
-    widgets.table(table.assign(coverage=100 * table["coverage"]), {"run": "Run"} | columns)
+    columns = {key: tables.Column(title, style) for key, (title, style, _) in _MEASURES.items()}
+    tables.show(table, {"run": "Run"} | columns, "measures", page_size=20)
     st.markdown("\n".join(f"- **{title}:** {meaning}" for title, _, meaning in _MEASURES.values()))
     if (sampled := table["diversity_users"].iloc[0]) < len(comparison.data.users):
         st.caption(f"Diversity is measured on a random {count(sampled, 'user')}, and the rest on all.")
@@ -91,8 +94,8 @@ def beyond_accuracy(comparison: Comparison) -> None:
 def learning(comparison: Comparison) -> None:
     widgets.chart(
         _curves(comparison),
-        "Higher and further left is better. Each dot is an epoch, and a diamond is the finished model: its "
-        "best epoch and, for kgin-grounded, its paths and liked-together items mixed in. Times compare only "
+        "Higher and further left is better. Each dot is an epoch, and a diamond is the finished model. "
+        "Times compare only "
         "between runs from one machine.",
         "compare.curves",
     )

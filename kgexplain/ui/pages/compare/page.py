@@ -11,7 +11,7 @@ from kgexplain.errors import UnsupportedError
 from kgexplain.runs.store import RunInfo
 from kgexplain.ui.components import controls, selection
 from kgexplain.ui.components.text import md
-from kgexplain.ui.pages.compare import baselines, mkr, overall, users
+from kgexplain.ui.pages.compare import baselines, changes, mkr, overall, users
 from kgexplain.ui.runtime import cache, frame, url
 
 _FIRST = ("mkr", "kgin", "kgin-grounded")
@@ -27,7 +27,20 @@ def render() -> None:
     if len(names) < 2:
         raise UnsupportedError("Choose two or more runs on this dataset. The Train page makes more.")
     runs = [cache.run(name) for name in names]
+    if len({run.info.fingerprint for run in runs}) > 1:
+        st.caption(
+            "**Today's view.** These runs are on different versions of the dataset, with different held-out "
+            "rows, so their accuracy does not compare. Their lists do."
+        )
+        controls.tabs({changes.TAB: partial(changes.show, runs)})
+        return
     check_comparable(runs)
+    today = url.get("tab") == changes.TAB
+    st.caption(
+        "**Today's view:** what each run recommends now, from every row."
+        if today
+        else "**Backtest:** each run learned from the training rows, and is judged on the held-out ones."
+    )
     with st.container():
         comparison = _comparison(runs, with_baselines=not baselines.being_fitted(runs))
     views = {
@@ -35,8 +48,9 @@ def render() -> None:
         "By user and item": overall.groups,
         "Beyond accuracy": overall.beyond_accuracy,
         "Learning": overall.learning,
-        "Agreement": users.agreement,
+        "Wins and agreement": users.agreement,
         users.ONE_USER: users.one_user,
+        changes.TAB: lambda _: changes.show(runs),
     }
     if any(run.can("graph_task") for run in runs):
         views["Inside MKR"] = mkr.inside

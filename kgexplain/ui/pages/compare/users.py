@@ -3,55 +3,65 @@
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.column_config import NumberColumn
 
 from kgexplain.analysis.comparison import TOP, Comparison
 from kgexplain.api.run import Run
 from kgexplain.errors import UnsupportedError
-from kgexplain.ui.components import panel, selection, widgets
+from kgexplain.ui.components import controls, panel, selection, tables, viewing, widgets
 from kgexplain.ui.components.text import md
-from kgexplain.ui.pages.compare.shared import choose_among, runs_in
+from kgexplain.ui.pages.compare.shared import choose_among, choose_metric, runs_in
 from kgexplain.ui.runtime import cache, navigation, url
 from kgexplain.viz import comparison as figures
 from kgexplain.viz.ranks import rank_lines
 
 ONE_USER = "One user"
-_DISAGREEMENTS = "compare.disagreements"
 
 
 def agreement(comparison: Comparison) -> None:
-    left, right = st.columns((4, 5), gap="large")
+    left, right = st.columns((6, 4), gap="large")
     with left:
+        widgets.heading("Whom each run serves better")
+        _wins(comparison)
+    with right:
         widgets.heading("List overlap")
         widgets.chart(
             _overlap(comparison),
             "The share of a user's top 10 that two runs have in common, on average.",
             "compare.overlap",
         )
-    with right:
-        widgets.heading("Where they disagree most")
-        with st.container(horizontal=True):
-            first, second = _choose_pair(comparison)
-        table = _disagreements(comparison, first.name, second.name)
 
-        def open_user() -> None:
-            chosen = st.session_state[_DISAGREEMENTS]["selection"]
-            for row in [*chosen["rows"], *(row for row, _ in chosen["cells"])][:1]:
-                url.put(user=table["user"].iloc[row], item=None, tab=ONE_USER)
 
-        columns = {
-            "user": "User",
-            "history": "History",
-            "overlap": NumberColumn("In common", format="percent"),
-        }
-        for column, run in ("ndcg_first", first), ("ndcg_second", second):
-            columns[column] = NumberColumn(run.name, format="%.3f")
-        modes = ["single-row", "single-cell"]
-        widgets.table(table, columns, key=_DISAGREEMENTS, on_select=open_user, selection_mode=modes)
-        st.caption(
-            "The users whose top 10s share least, with their NDCG@20 under each run. "
-            "Click one to see both lists."
-        )
+def _wins(comparison: Comparison) -> None:
+    with st.container(horizontal=True):
+        first, second = (run.name for run in _choose_pair(comparison))
+    metric = choose_metric()
+    users = _by_user(comparison, first, second, metric)
+    groups = {
+        "first": (f"{first} wins", users[users["lead"] > 0]),
+        "second": (f"{second} wins", users[users["lead"] < 0].iloc[::-1]),
+        "level": ("Level", users[users["lead"] == 0]),
+        "all": ("All", users.sort_values("overlap", kind="stable")),
+    }
+    labels = {key: f"{md(title)}: **{len(rows):,}**" for key, (title, rows) in groups.items()}
+    title, rows = groups[
+        controls.switch("Users", "wins", labels, "first" if users["lead"].count() else "all")
+    ]
+    columns = {"user": "User", "history": "History", "first": first, "second": second}
+    tables.show(
+        rows,
+        columns
+        | {"lead": tables.Column("Lead", "+.3f"), "overlap": tables.Column("Top 10 in common", ".0%")},
+        "wins",
+        f"Each user's {figures.metric_name(metric)} under both runs. The lead is that of "
+        f"{md(first)}. Click a user to see both lists.",
+        opens=tables.Opens(["user"], _open_user),
+        file=f"{first} and {second}: {title}",
+    )
+
+
+def _open_user(user: str) -> None:
+    url.put(user=user, item=None, tab=ONE_USER)
+    st.rerun()
 
 
 def one_user(comparison: Comparison) -> None:
@@ -70,7 +80,7 @@ def one_user(comparison: Comparison) -> None:
         widgets.bars(
             rank_lines(ranks, names, (colours[names[0]], colours[names[1]]), TOP, item),
             "A line joins an item's two ranks. Grey lines are in both top 10s; coloured ones are in one "
-            "only, and “other” is the rank under the other run. ✓ marks a held-out item that the user chose.",
+            "only, and “other” is the rank under the other run. ✓ marks a held-out item that the user went on to like.",
         )
     for side, (column, run) in enumerate(zip(st.columns(2, gap="large"), pair, strict=True)):
         with column:
@@ -78,7 +88,14 @@ def one_user(comparison: Comparison) -> None:
                 horizontal=True, horizontal_alignment="distribute", vertical_alignment="center", border=True
             ):
                 st.markdown(f"**{md(run.name)}**", width="content")
-                navigation.link_to_explanation("Open on the Explain page", run.name, user, item)
+                navigation.link(
+                    "explain",
+                    "Open on the Explain page",
+                    **viewing.keys_of(run),
+                    user=user,
+                    likes=None,
+                    item=item,
+                )
             panel.explanation_panel(run, panel.explanation_of(run, user, item), str(side + 1))
 
 
@@ -96,5 +113,5 @@ def _overlap(comparison: Comparison) -> go.Figure:
 
 
 @cache.derived()
-def _disagreements(comparison: Comparison, first: str, second: str) -> pd.DataFrame:
-    return comparison.disagreements(first, second, n=50)
+def _by_user(comparison: Comparison, first: str, second: str, metric: str) -> pd.DataFrame:
+    return comparison.by_user(first, second, metric)

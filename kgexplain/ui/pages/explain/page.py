@@ -1,4 +1,4 @@
-"""The Explain page: one user's list on the left, and the questions about it on the right."""
+"""The Explain page: one user's list, the questions about it, and what the model knows of the user."""
 
 from collections.abc import Callable
 
@@ -6,37 +6,43 @@ import pandas as pd
 import streamlit as st
 
 from kgexplain.errors import UnsupportedError
-from kgexplain.ui.components import controls, panel, pickers, selection, widgets
+from kgexplain.ui.components import controls, panel, pickers, selection, tables, viewing, widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.pages.explain import tabs, what_if
 from kgexplain.ui.pages.explain.subject import Subject, popular_items
-from kgexplain.ui.runtime import frame, url
+from kgexplain.ui.runtime import url
 from kgexplain.viz.intents import beta_bars
 
 _LENGTHS = ("10", "20")
-_MOST_HISTORY = 200
 
 
 def render() -> None:
-    frame.header("Explain", "Why was this item recommended to this user?")
+    viewing.header("Explain", "Why was this item recommended to this user?")
     if (subject := _choose_subject()) is None:
         st.info(
             "Pick a few items that the visitor likes. Nothing is stored or retrained.",
             icon=":material/person_add:",
         )
         return
-    left, right = st.columns([3, 7], gap="large")
-    with left:
+    with st.container(key="explain"):  # style.css puts the third beneath the first, where there is room
+        ranking, answer, context = st.container(), st.container(), st.container()
+    with ranking:
         k = int(widgets.heading_with_choice("Recommended", _LENGTHS, "k"))
         top = subject.top(k)
         item = url.get("item") or next(iter(top["item"]), None)
-        _ranking(top, item)
+        _ranking(top, item, is_cold=not subject.history()["liked"].any())
+    with context:
         if subject.run.can("intents"):
             _beta(subject)
         _history(subject)
-    with right:
+    with answer:
         if item is None:
-            raise UnsupportedError("This user has every item already, so nothing is left to recommend.")
+            why = (
+                "The rules leave this user no item"
+                if subject.run.rules
+                else "This user has every item already"
+            )
+            raise UnsupportedError(f"{why}, so nothing is left to recommend.")
         if url.get("item"):
             selection.known("item", subject.run.data.items, item)
         controls.tabs(_questions(subject, item, k))
@@ -56,10 +62,13 @@ def _choose_subject() -> Subject | None:
             lambda on: url.put(likes=[] if on else None),
         )
     with third:
-        if not visiting:
-            return Subject(run, selection.choose_user(run))
-        liked = pickers.pick_many("Likes", run.data.items, "likes", suggested=popular_items(run))
-    return Subject(run, None, selection.all_known("likes", run.data.items, liked)) if liked else None
+        user, liked = None, []
+        if visiting:
+            liked = pickers.pick_many("Likes", run.data.items, "likes", suggested=popular_items(run))
+        else:
+            user = selection.choose_user(run)
+    subject = Subject(viewing.apply(run), user, selection.all_known("likes", run.data.items, liked))
+    return subject if user or liked else None
 
 
 def _questions(subject: Subject, item: str, k: int) -> dict[str, Callable[[], None]]:
@@ -74,34 +83,44 @@ def _questions(subject: Subject, item: str, k: int) -> dict[str, Callable[[], No
     return questions
 
 
-def _ranking(top: pd.DataFrame, item: str | None) -> None:
-    top = top.assign(hit=top.get("hit", False))
+def _ranking(top: pd.DataFrame, item: str | None, is_cold: bool) -> None:
+    notes = top["note"].dropna()
+    if is_cold:
+        what = (
+            f"is what is {notes.iloc[0]}, the same for everybody"
+            if len(notes)
+            else "rests on nothing of theirs"
+        )
+        st.info(f"This user has liked nothing yet, so this list {what}.", icon=":material/person_add:")
     labels = {
-        id_: f"**{rank}**&ensp;{md(name)}{' :green-badge[✓ hit]' * hit}"
-        for id_, rank, name, hit in top[["item", "rank", "name", "hit"]].to_numpy()
+        row["item"]: f"**{row['rank']}**&ensp;{md(row['name'])}"
+        + f" :gray-badge[{row['note']}]" * (pd.notna(row["note"]) and not is_cold)
+        + " :green-badge[✓ hit]" * row.get("hit", False)
+        for row in top.to_dict("records")
     }
     with st.container(key="ranking"):
         controls.radio(
             "Recommended items", "item", labels, item, label_visibility="collapsed", width="stretch"
         )
-    hits = " A hit is an item that the user did go on to have, held out from training." * bool(
-        top["hit"].any()
-    )
-    st.caption(f"Click an item to explain it.{hits}")
 
 
 def _beta(subject: Subject) -> None:
     widgets.heading("Intents (β)")
-    reading = "How much weight the model gives each intent for this user. The bars sum to 100%."
-    widgets.bars(beta_bars(subject.beta()), reading)
-    widgets.intents_verdict(subject.run)
+    widgets.bars(beta_bars(subject.beta()), "How much weight the model gives each intent for this user.")
+    widgets.intents_verdict(subject.run, brief=True)
 
 
 def _history(subject: Subject) -> None:
     history = subject.history()
-    widgets.heading(f"History: {count(len(history), 'item')}")
-    heading = "Picked" if subject.user is None else "Most popular first"
-    with st.container(height=380 if len(history) > 12 else "content", border=False):
-        widgets.text_table(history.head(_MOST_HISTORY), {"name": heading})
-    if len(history) > _MOST_HISTORY:
-        st.caption(f"The first {_MOST_HISTORY} are listed. The What if tab searches them all.")
+    disliked = int((~history["liked"]).sum())
+    widgets.heading(f"History: {count(len(history), 'item')}" + f", {disliked:,} disliked" * bool(disliked))
+    if history.empty:
+        return
+    optional = {"rating": tables.Column("Rating", "g"), "count": "Times", "last": "Last"}
+    tells = history.reindex(columns=[*optional]).assign(
+        count=lambda own: own["count"].where(own["count"] > 1)
+    )
+    columns = {"name": "Item"} | {name: one for name, one in optional.items() if tells[name].notna().any()}
+    marked = history.assign(name=history["name"].where(history["liked"], history["name"] + " (disliked)"))
+    file = f"history of {subject.user or 'a visitor'}"
+    tables.show(marked, columns, "history", file=file, page_size=12)

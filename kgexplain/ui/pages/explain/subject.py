@@ -20,8 +20,9 @@ class Subject:
 
     def history(self) -> pd.DataFrame:
         if self.user is not None:
-            return self.run.history(self.user)
-        return pd.DataFrame({"item": self.liked, "name": [*map(self.run.data.items.name, self.liked)]})
+            return _history(self.run, self.user)
+        names = [*map(self.run.data.items.name, self.liked)]
+        return pd.DataFrame({"item": self.liked, "name": names, "liked": True})
 
     def top(self, k: int) -> pd.DataFrame:
         return _top(self.run, self.user, k, self.liked)
@@ -37,6 +38,11 @@ class Subject:
 def popular_items(run: Run) -> list[str]:
     """What item pickers offer first."""
     return list(run.data.items.ids[np.argsort(-run.data.popularity, kind="stable")[:50]])
+
+
+@cache.derived(entries=256)
+def _history(run: Run, user: str) -> pd.DataFrame:
+    return run.history(user)
 
 
 @cache.derived(entries=256)

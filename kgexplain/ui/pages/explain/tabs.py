@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from kgexplain.api.run import Run
-from kgexplain.ui.components import graph, pickers, selection, widgets
+from kgexplain.ui.components import graph, pickers, selection, tables, widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.pages.explain.subject import Subject, popular_items
 from kgexplain.ui.runtime import cache, frame, url
@@ -18,7 +18,7 @@ WHY = "Why this item"
 @frame.fragment
 def whole_list(subject: Subject, k: int) -> None:
     explanations = [subject.explain(item) for item in subject.top(k)["item"]]
-    mixed = any(path.kind == "together" for one in explanations for path in one.paths)
+    mixed = any(not path.steps for one in explanations for path in one.paths)
     views = ["Strongest", "Graph paths only"] if mixed and any(e.graph_paths for e in explanations) else []
     view = widgets.heading_with_choice(f"The top {k} in one graph", views, "paths")
     shown = network.list_paths(explanations, graph_only=view == "Graph paths only")
@@ -81,10 +81,8 @@ def mkr_view(subject: Subject, item: str, k: int) -> None:
     if tails.empty:
         st.caption("This item is the head of no fact.")
         return
-    score = st.column_config.ProgressColumn("Belief", min_value=0, max_value=1, format="%.2f", color="blue")
-    widgets.table(
-        tails, {"relation": "Relation", "name": "Predicted", "score": score, "stored": "In the graph"}
-    )
+    columns = {"relation": "Relation", "name": "Predicted", "score": "Belief", "stored": "In the graph"}
+    tables.show(tails, columns, "tails", page_size=15)
     st.caption(
         "The graph task's best guesses for each relation. They show what it learned, and are not reasons."
     )

@@ -30,7 +30,7 @@ def render(subject: Subject, item: str, k: int) -> None:
     counterfactual = st.container()
     edits = _edits(subject)
     is_edited = any(edits.values())
-    if is_edited and not {*subject.history()["item"], *edits["adding"]} - {*edits["without"]}:
+    if edits["without"] and not {*subject.history()["item"], *edits["adding"]} - {*edits["without"]}:
         raise UnsupportedError("No history is left, so there is nothing to rank from. Keep or add an item.")
     edits["adding"] = [*subject.liked, *edits["adding"]]
     after = run.explain(subject.user, item, 0, **edits) if is_edited else subject.explain(item)
@@ -120,7 +120,7 @@ def _weights(subject: Subject) -> list[float]:
             on_change = partial(move, number)
             controls.show_slider(md(name), f"beta{number}", round(weight, 2), on_change, max_value=1.0)
     st.caption("The weights start at the user's own β, and are scaled to sum to 1.")
-    widgets.intents_verdict(subject.run)
+    widgets.intents_verdict(subject.run, brief=True)
     return weights
 
 

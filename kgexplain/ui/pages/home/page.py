@@ -7,7 +7,7 @@ from kgexplain import workspace
 from kgexplain.data.sources.demo import DEMO
 from kgexplain.data.store import DatasetInfo
 from kgexplain.runs import store as run_store
-from kgexplain.ui.components import example, panel, selection, widgets
+from kgexplain.ui.components import example, panel, selection, tables, viewing, widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.runtime import cache, first_start, frame, navigation
 
@@ -50,13 +50,12 @@ def _example() -> None:
         return
     run = cache.run(info.name)
     user = example.telling_user(run)
-    items = [run.data.items.ids[item] for item in run.lists[run.data.users.index(user), :1] if item >= 0]
-    st.caption(f"An example from the run {md(run.name)}")
-    for item in items:
+    st.caption(f"An example from the run {md(run.name)}, in today's view")
+    for item in run.recommend(user, 1)["item"]:
         st.markdown(f"##### {md(panel.explanation_of(run, user, item).sentence)}", anchors=False)
     with st.container(horizontal=True):
         if st.button("Open this example", type="primary", icon=":material/route:"):
-            navigation.jump_to_explanation(run.name, user)
+            navigation.jump("explain", **viewing.keys_of(run), user=user, likes=None, item=None)
         if run.can("what_if") and st.button("Try it as a new visitor", icon=":material/person_add:"):
             navigation.jump("explain", run=run.name, likes=[], item=None)
 
@@ -78,24 +77,24 @@ def _dataset(info: DatasetInfo) -> None:
             {
                 "run": run.name,
                 "model": run.model,
-                "accuracy": _accuracy(run, info),
+                "accuracy": _accuracy(run),
                 "created": run.created[:10],
             }
             for run in runs
         )
         columns = {
-            "run": "Run (click to open)",
+            "run": "Run",
             "model": "Model",
-            "accuracy": "Accuracy",
+            "accuracy": "Accuracy in the backtest",
             "created": "Trained",
         }
-        if (row := widgets.pick_row(rows, columns, f"home.runs.{info.name}", row_height=30)) is not None:
-            navigation.jump("explain", run=row["run"])
+        opens = tables.Opens(["run"], lambda run: navigation.jump("explain", run=run))
+        tables.show(rows, columns, f"runs.{info.name}", opens=opens)
 
 
-def _accuracy(run: run_store.RunInfo, dataset: DatasetInfo) -> str:
+def _accuracy(run: run_store.RunInfo) -> str:
     metric = "auc" if run.config["protocol"] == "ctr" else "ndcg@20"
     if metric not in run.metrics:
         return "not measured"
-    earlier = ", on an earlier import" * (run.fingerprint != dataset.fingerprint)
-    return f"{run.measured_on} {metric.upper()} {run.metrics[metric]:.3f}{earlier}"
+    earlier = ", on earlier data" * selection.is_outdated(run)
+    return f"{metric.upper()} {run.metrics[metric]:.3f}{earlier}"

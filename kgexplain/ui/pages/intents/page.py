@@ -1,95 +1,94 @@
 """The Intents page: what each intent attends to, who has it, and whether any of that matters."""
 
-from typing import NamedTuple
-
-import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
 from kgexplain.api.run import Run
-from kgexplain.ui.components import controls, selection, widgets
-from kgexplain.ui.runtime import cache, frame, navigation
+from kgexplain.explain.intents import Intents
+from kgexplain.ui.components import controls, segment_tables, selection, tables, viewing, widgets
+from kgexplain.ui.runtime import cache, navigation, url
 from kgexplain.viz import intents as charts
 
-
-class _View(NamedTuple):
-    alpha: go.Figure
-    beta: go.Figure
-    independence: go.Figure
-    table: pd.DataFrame
-    relations: int
+_USERS = "Users (β)"
 
 
 def render() -> None:
-    frame.header("Intents", "Which motives did the model learn, and who has them?")
-    run = selection.run_bar()
-    view = _view(run)
+    viewing.header("Intents", "Which motives did the model learn, and who has them?", with_rules=False)
+    run = viewing.apply(selection.run_bar(), with_rules=False)
+    intents = _intents(run)
     widgets.intents_verdict(run)
     controls.tabs(
         {
-            "Relations (α)": lambda: _alpha(run, view),
-            "Users (β)": lambda: _beta(run, view),
-            "Independence": lambda: _independence(view),
-        },
+            "Relations (α)": lambda: _alpha(run, intents),
+            _USERS: lambda: _beta(run, intents),
+            "Independence": lambda: _independence(intents),
+        }
     )
 
 
-def _alpha(run: Run, view: _View) -> None:
+def _alpha(run: Run, intents: Intents) -> None:
+    columns = {
+        "intent": "Intent",
+        "mean": tables.Column("Mean β", ".0%"),
+        "users": "Users for whom it leads",
+        "share": tables.Column("Share of users", ".0%"),
+    }
+    opens = tables.Opens(["intent"], _list_users)
+    caption = "An intent leads where its β is clearly above the user's next. Click one to list its users."
+    tables.show(charts.intent_table(intents), columns, "intents", caption, opens=opens, page_size=30)
+    widgets.heading("What each intent attends to")
     reading = (
-        "Each row is an intent, and shows how it shares its attention α among the relations. An intent is "
-        "named after the relations that get most; a row of even colour prefers none."
+        "Each row shows how an intent shares its attention α among the relations, and sums to 1. "
+        "A row of even colour prefers none."
     )
-    if view.relations > charts.MOST_RELATIONS:
-        reading += f" The {charts.MOST_RELATIONS} most attended of {view.relations} relations are shown."
-    widgets.chart(view.alpha, reading, "intents.alpha")
-    _table(run, view)
+    widgets.chart(charts.alpha_heatmap(intents), reading, "intents.alpha")
 
 
-def _beta(run: Run, view: _View) -> None:
+def _list_users(intent: str) -> None:
+    url.put(tab=_USERS, intent=intent)
+    st.rerun()
+
+
+def _beta(run: Run, intents: Intents) -> None:
     reading = (
         "Each thin column is one user's β, which sums to 100%. Solid blocks of colour are users who follow "
         "one intent; level stripes mean that everyone has much the same mixture."
     )
     if len(run.data.users) > charts.MOST_USERS:
         reading += f" An even sample of {charts.MOST_USERS} of the {len(run.data.users):,} users is shown."
-    widgets.chart(view.beta, reading, "intents.beta")
-    navigation.link("audiences", "See these groups as segments →")
+    widgets.chart(_across_users(run), reading, "intents.beta")
+
+    found = segment_tables.segments_of(run)
+    sizes = found.users["intent"].value_counts()
+    labels = {
+        name: f"{name} ({size:,})" for name in found.users["intent"].cat.categories for size in [sizes[name]]
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        intent = controls.select("Users whose leading intent is", "intent", labels, sizes.idxmax(), width=520)
+        navigation.link(
+            "audiences", "See these groups as segments →", tab="Segments", group=segment_tables.BY_INTENT
+        )
+    weights = found.beta[intent] if intent in found.beta else found.beta.max(axis=1)
+    users = found.users.assign(beta=weights.to_numpy())[found.users["intent"] == intent]
+    title = "β on it" if intent in found.beta else "Largest β"
+    segment_tables.users(
+        run, users.sort_values("beta", ascending=False), intent, beta=tables.Column(title, ".0%")
+    )
 
 
-def _independence(view: _View) -> None:
+def _independence(intents: Intents) -> None:
     reading = (
         "The distance correlation between each two intents' vectors: 0 is independent, and 1 alike. "
         "A strong cell off the diagonal marks two intents whose vectors say much the same."
     )
-    widgets.chart(view.independence, reading, "intents.independence", width=820)
-
-
-def _table(run: Run, view: _View) -> None:
-    def share(title: str) -> object:
-        return st.column_config.ProgressColumn(
-            title, min_value=0, max_value=1, format="percent", color="blue"
-        )
-
-    widgets.heading("Who has each intent")
-    columns = {
-        "intent": "Intent",
-        "mean": share("Mean β"),
-        "leads": share("Users for whom it leads"),
-        "user": "User who leans on it most",
-    }
-    row = widgets.pick_row(view.table, columns, "intents.table", height="content")
-    st.caption("Click a row to open that user's explanation.")
-    if row is not None:
-        navigation.jump_to_explanation(run.name, row["user"])
+    widgets.chart(charts.independence_heatmap(intents), reading, "intents.independence", width=820)
 
 
 @cache.derived()
-def _view(run: Run) -> _View:
-    intents = run.intents()
-    return _View(
-        charts.alpha_heatmap(intents),
-        charts.beta_across_users(intents),
-        charts.independence_heatmap(intents),
-        charts.intent_table(intents).round(3),
-        len(intents.relation_names),
-    )
+def _intents(run: Run) -> Intents:
+    return run.intents()
+
+
+@cache.derived()
+def _across_users(run: Run) -> go.Figure:
+    return charts.beta_across_users(_intents(run))
