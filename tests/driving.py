@@ -146,15 +146,28 @@ class View:
 
     @property
     def text(self):
-        """What the page says. Tables are drawn on a canvas: see `cells`."""
+        """What the page says. For Streamlit's own tables, which are drawn on a canvas, see `cells`."""
         return self.page.get_by_test_id("stMain").inner_text().replace("\u2060", "")
 
     @property
     def cells(self):
         """The text of the table cells that are in view."""
-        cells = self.page.locator("[role=gridcell]")
+        cells = self.page.locator("[role=gridcell], .kg-whole td")
         cells.first.wait_for(state="attached")
         return cells.all_text_contents()
+
+    def table(self, key):
+        """A table of `components/tables.py`."""
+        return self.page.locator(f".st-key-table-{key} .kg-whole")
+
+    def column(self, key, heading):
+        place = self.table(key).locator("th").all_inner_texts().index(heading)
+        return self.table(key).locator(f"td:nth-child({place + 1})").all_inner_texts()
+
+    def click_in_table(self, key, name):
+        """A heading, a row by its first cell, or a button such as "Next page"."""
+        with self.rerun():
+            self.table(key).get_by_role("button", name=name).first.click()
 
     @property
     def query(self):

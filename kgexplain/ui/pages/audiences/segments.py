@@ -1,62 +1,78 @@
 """The tab about groups of users."""
 
+from typing import NamedTuple
+
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
-from streamlit.column_config import NumberColumn, TextColumn
 
 from kgexplain.analysis.segments import Segments
 from kgexplain.api.run import Run
-from kgexplain.ui.components import controls, widgets
-from kgexplain.ui.runtime import cache, navigation
+from kgexplain.ui.components import controls, segment_tables, tables, widgets
+from kgexplain.ui.components.segment_tables import BY_ACTIVITY, BY_INTENT, segments_of
+from kgexplain.ui.runtime import cache, navigation, url
 from kgexplain.viz.segments import MOST_DOTS, accuracy_figure, beta_map
 
-_GROUPINGS = ("By intent", "By activity")
-_NDCG = NumberColumn("NDCG@20", format="%.3f")
-_COLUMNS = {
-    "segment": "Segment",
-    "users": NumberColumn("Users", format="localized"),
-    "ndcg": _NDCG,
-    "typical": TextColumn("Typical items"),
-    "example": "Example user",
-}
-_SERVED = {"user": "User", "history": "History", "held_out": "Held out", "ndcg": _NDCG}
+_COLUMNS = {"segment": "Segment", "users": "Users", "ndcg": "NDCG@20", "typical": "Typical items"}
+
+
+class _Grouping(NamedTuple):
+    table: pd.DataFrame  # a row for each segment
+    members: pd.Series  # each user's segment
+    meaning: str
 
 
 def show(run: Run) -> None:
-    found = _segments(run)
-    by_intent = False
-    if len(found.by_intent):
-        first = _GROUPINGS[not found.intents_matter]
-        by_intent = _GROUPINGS[0] == controls.switch("Group users", "group", _GROUPINGS, first)
-    table = found.by_intent if by_intent else found.by_activity
-    row = widgets.pick_row(
-        table.assign(typical=table["typical_items"].map(" · ".join)), _COLUMNS, "segments.table"
+    found = segments_of(run)
+    groupings = _groupings(run, found)
+    first = BY_INTENT if found.intents_matter else BY_ACTIVITY
+    chosen = controls.select("Group the users", "group", groupings.keys(), first, width=360)
+    table, members, meaning = groupings[chosen]
+    tables.show(
+        table.assign(typical=table["typical_items"].map(" · ".join)).drop(columns="typical_items"),
+        _COLUMNS,
+        "segments",
+        f"{meaning} Typical items are unusually common in a segment. Click one to list its users.",
+        opens=tables.Opens(["segment"], _list_users),
+        file=f"segments {chosen}",
+        page_size=15,
     )
-    st.caption(
-        (
-            "Users by the intent with their largest β. "
-            if by_intent
-            else "Users by the length of their history. "
-        )
-        + "Typical items are unusually common in a segment. Click a row to explain its example user."
-    )
-    if row is not None:
-        navigation.jump_to_explanation(run.name, row["example"])
-
     left, right = st.columns(2, gap="large")
-    if table["ndcg"].notna().any():
-        with left:
-            widgets.heading("Accuracy")
+    with left:
+        widgets.heading("Users, the worst served first")
+        segment = controls.select(
+            "Segment",
+            "segment",
+            table["segment"],
+            placeholder="In all segments",
+            label_visibility="collapsed",
+        )
+        users = found.users if segment is None else found.users[members == segment]
+        segment_tables.users(run, users.sort_values(["ndcg", "held_out"], ascending=[True, False]), segment)
+    with right:
+        if table["ndcg"].notna().any():
+            widgets.heading("Accuracy in the backtest" + ", without the rules" * bool(run.rules))
             widgets.bars(
-                _accuracy(run, by_intent),
+                accuracy_figure(table, chosen == BY_INTENT),
                 "Further right is better served. A line is the 95% interval; under 20 users there is none.",
             )
-        with left if len(found.by_intent) else right:
-            _served(run, found, table)
-    if len(found.by_intent):
-        with right:
+        if chosen == BY_INTENT:
             _map(run, found)
+
+
+def _groupings(run: Run, found: Segments) -> dict[str, _Grouping]:
+    groupings = {}
+    if len(found.by_intent):
+        meaning = "Users by the intent whose β is clearly their largest."
+        groupings[BY_INTENT] = _Grouping(found.by_intent, found.users["intent"], meaning)
+    meaning = "Users by the length of their history."
+    groupings[BY_ACTIVITY] = _Grouping(found.by_activity, found.users["activity"], meaning)
+    return groupings
+
+
+def _list_users(segment: str) -> None:
+    url.put(segment=segment)
+    st.rerun()
 
 
 def _map(run: Run, found: Segments) -> None:
@@ -75,35 +91,6 @@ def _map(run: Run, found: Segments) -> None:
         navigation.jump_to_explanation(run.name, found.users["user"].iloc[point["customdata"]])
 
 
-def _served(run: Run, found: Segments, table: pd.DataFrame) -> None:
-    widgets.heading("Best and worst served")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        end = controls.switch("Served", "served", ("Worst", "Best"))
-        segment = controls.select(
-            "Segment",
-            "segment",
-            table["segment"],
-            placeholder="In all segments",
-            label_visibility="collapsed",
-        )
-    users = (found.best_served if end == "Best" else found.worst_served)(8, segment)
-    row = widgets.pick_row(users, _SERVED, "segments.served")
-    st.caption("By NDCG@20 on each user's held-out items. Click a row to open that user's explanation.")
-    if row is not None:
-        navigation.jump_to_explanation(run.name, row["user"])
-
-
-@cache.derived(entries=8)
-def _segments(run: Run) -> Segments:
-    return run.segments()
-
-
-@cache.derived()
-def _accuracy(run: Run, by_intent: bool) -> str:
-    found = _segments(run)
-    return accuracy_figure(found.by_intent if by_intent else found.by_activity, by_intent)
-
-
 @cache.derived()
 def _beta_map(run: Run) -> go.Figure:
-    return beta_map(_segments(run))
+    return beta_map(segments_of(run))

@@ -52,8 +52,7 @@ def _wins(comparison: Comparison) -> None:
         columns
         | {"lead": tables.Column("Lead", "+.3f"), "overlap": tables.Column("Top 10 in common", ".0%")},
         "wins",
-        f"Each user's {figures.metric_name(metric)} under both runs. The lead is that of "
-        f"{md(first)}. Click a user to see both lists.",
+        f"Each user's {figures.metric_name(metric)}, and the lead of {md(first)}. Click one for both lists.",
         opens=tables.Opens(["user"], _open_user),
         file=f"{first} and {second}: {title}",
     )
