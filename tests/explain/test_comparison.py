@@ -178,13 +178,26 @@ def test_baselines_are_fitted_once_and_a_damaged_cache_is_replaced(comparison, r
     assert compare(runs["mkr"], runs["kgin"]).to_dict()["intervals"] == comparison.to_dict()["intervals"]
 
 
-def test_saved_baselines_are_used(small_tables, runs, monkeypatch):
+def test_the_baseline_is_always_the_tuned_one(small_tables, runs, monkeypatch):
     kgexplain.import_dataset("small", **small_tables)
-    saved = train("small", "ease", "blunt", {"l2": 1e6})
+    blunt = train("small", "ease", "a-blunt", {"l2": 0.001})
+    tuned = train("small", "ease", "tuned")
     train("small", "popular", "counts")
-    forbid_fitting(monkeypatch)
-    table = compare(runs["mkr"], runs["kgin"]).intervals().set_index("run")
-    assert table.loc["ease (baseline)", "mean"] == pytest.approx(saved.metrics["ndcg@20"])
+    forbid_fitting(monkeypatch)  # saved runs with the default settings serve
+    for other in runs["kgin"], blunt:
+        table = compare(runs["mkr"], other).intervals().set_index("run")
+        assert table.loc["ease (baseline)", "mean"] == pytest.approx(tuned.metrics["ndcg@20"])
+    assert blunt.metrics["ndcg@20"] < 0.9 * tuned.metrics["ndcg@20"]
+    assert "ease (baseline)" not in compare(runs["mkr"], tuned).contenders
+
+
+def test_every_user_is_listed_by_lead(comparison, runs):
+    first, second = ndcg_by_user(runs["mkr"]), ndcg_by_user(runs["kgin"])
+    table = comparison.by_user().dropna()
+    assert dict(zip(table["user"], table["lead"], strict=True)) == pytest.approx(
+        {user: first[user] - second[user] for user in first}
+    )
+    assert table["lead"].is_monotonic_decreasing
 
 
 def test_an_unwritable_workspace_still_compares(runs, workspace):

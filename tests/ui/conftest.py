@@ -13,8 +13,13 @@ The demo workspace has the dataset `demo` and the runs `demo-kgin-grounded`, `de
 traceback, throws in JavaScript or requests anything from another host.
 """
 
+import shutil
+
+import pandas as pd
 import pytest
 from driving import Dashboard, Server, chromium
+
+import kgexplain
 
 
 @pytest.fixture(scope="session")
@@ -47,3 +52,33 @@ def start_dashboard(browser, workspace, request):
         return opened
 
     return start
+
+
+@pytest.fixture(scope="session")
+def two_home(tmp_path_factory, demo_home, small_tables):
+    home = shutil.copytree(demo_home, tmp_path_factory.mktemp("two") / "home")
+    rows = small_tables["interactions"]
+    users = {user: f"user {number}" for number, user in enumerate(rows["user"].unique())}
+    items = pd.DataFrame({"item": rows["item"].unique()}).assign(name=lambda table: "The " + table["item"])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KGEXPLAIN_HOME", str(home))
+        tables = {"interactions": rows.replace({"user": users}), "triples": small_tables["triples"]}
+        kgexplain.import_dataset("shop", items=items, **tables)
+        kgexplain.train("shop", "kgin-grounded", "shop-first")
+        kgexplain.train("shop", "kgin", "shop-second", {"epochs": 8, "dim": 16})
+        kgexplain.train("shop", "ease", "shop-ease")
+    return home
+
+
+@pytest.fixture(scope="session")
+def two_server(browser, two_home):
+    with Server(two_home) as server:
+        yield server
+
+
+@pytest.fixture
+def two(browser, two_server, workspace, monkeypatch):
+    """A shared server with the demo and a second dataset, `shop`. The library reads the same workspace."""
+    monkeypatch.setenv("KGEXPLAIN_HOME", str(two_server.home))
+    with Dashboard(browser, two_server) as opened:
+        yield opened

@@ -1,47 +1,14 @@
 """The address holds all that is on screen. Two datasets, and always a run that is not first in its list."""
 
-import shutil
-
-import pandas as pd
 import pytest
-from driving import Dashboard, Server
 
 import kgexplain
 
 RUN, USER = "shop-second", "user 7"
 
 
-@pytest.fixture(scope="module")
-def home(tmp_path_factory, demo_home, small_tables):
-    home = shutil.copytree(demo_home, tmp_path_factory.mktemp("two") / "home")
-    rows = small_tables["interactions"]
-    users = {user: f"user {number}" for number, user in enumerate(rows["user"].unique())}
-    items = pd.DataFrame({"item": rows["item"].unique()}).assign(name=lambda table: "The " + table["item"])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KGEXPLAIN_HOME", str(home))
-        tables = {"interactions": rows.replace({"user": users}), "triples": small_tables["triples"]}
-        kgexplain.import_dataset("shop", items=items, **tables)
-        kgexplain.train("shop", "kgin-grounded", "shop-first")
-        kgexplain.train("shop", "kgin", RUN, {"epochs": 8, "dim": 16})
-        kgexplain.train("shop", "ease", "shop-ease")
-    return home
-
-
-@pytest.fixture(scope="module")
-def server(browser, home):
-    with Server(home) as started:
-        yield started
-
-
 @pytest.fixture
-def dashboard(browser, server):
-    with Dashboard(browser, server) as opened:
-        yield opened
-
-
-@pytest.fixture
-def run(home, monkeypatch):
-    monkeypatch.setenv("KGEXPLAIN_HOME", str(home))
+def run(two):
     return kgexplain.load_run(RUN)
 
 
@@ -49,8 +16,8 @@ def pickers(view, *labels):
     return [view.picker(label).input_value() for label in labels]
 
 
-def test_the_pickers_name_the_run_that_is_shown_after_every_move(dashboard):
-    view = dashboard.open("explain", run="demo-kgin", user="Viewer 012")
+def test_the_pickers_name_the_run_that_is_shown_after_every_move(two):
+    view = two.open("explain", run="demo-kgin", user="Viewer 012")
     for page in ["Intents", "Explain"] * 3:
         view.go(page)
         assert pickers(view, "Dataset", "Run") == ["demo", "demo-kgin"]
@@ -62,8 +29,8 @@ def test_the_pickers_name_the_run_that_is_shown_after_every_move(dashboard):
     assert "for Viewer 012" in view.text
 
 
-def test_one_press_of_back_undoes_one_step(dashboard, run):
-    view = dashboard.open("explain", run=RUN)
+def test_one_press_of_back_undoes_one_step(two, run):
+    view = two.open("explain", run=RUN)
     entries = view.page.evaluate("history.length")
     steps = [
         lambda: view.choose("User", USER),
@@ -90,9 +57,9 @@ def test_one_press_of_back_undoes_one_step(dashboard, run):
     assert view.address == before[1][0]
 
 
-def test_a_visitors_link_and_a_why_not_link_open_the_same_view(dashboard, run):
+def test_a_visitors_link_and_a_why_not_link_open_the_same_view(two, run):
     first, second, asked = run.data.items.ids[:3]
-    view = dashboard.open("explain", run=RUN, user=USER)
+    view = two.open("explain", run=RUN, user=USER)
     view.click_text("New visitor")
     for item in first, second:
         view.choose("Likes", f"The {item}")
@@ -114,10 +81,10 @@ def test_a_visitors_link_and_a_why_not_link_open_the_same_view(dashboard, run):
     assert "No history is left" in view.text and "after the change" not in view.text
 
 
-def test_edits_last_until_reset_and_a_counterfactual_joins_them(dashboard, run):
+def test_edits_last_until_reset_and_a_counterfactual_joins_them(two, run):
     added = run.recommend(USER, 30)["item"].iloc[-1]
     item = run.recommend(USER, adding=[added])["item"].iloc[-1]
-    view = dashboard.open("explain", run=RUN, user=USER, item=item, tab="What if")
+    view = two.open("explain", run=RUN, user=USER, item=item, tab="What if")
     view.choose("Add to the history", f"The {added}")
     view.click("Find a counterfactual")
     cause = run.counterfactual(USER, item, adding=[added])
@@ -137,19 +104,19 @@ def test_edits_last_until_reset_and_a_counterfactual_joins_them(dashboard, run):
     assert view.chips == []
 
 
-def test_the_download_holds_the_open_view(dashboard, run, tmp_path):
+def test_the_download_holds_the_open_view(two, run, tmp_path):
     run = kgexplain.load_run("shop-ease")
     explanation = run.explain(USER, run.recommend(USER)["item"][0], 8)
-    view = dashboard.open("explain", run=run.name, user=USER, split="By history item")
+    view = two.open("explain", run=run.name, user=USER, split="By history item")
     view.click("Against", "radio")
-    saved = dashboard.open_file(view.download("Download", tmp_path)).page
+    saved = two.open_file(view.download("Download", tmp_path)).page
     assert saved.locator("h2").all_inner_texts()[:2] == ["Paths: against", "The score by history item"]
     assert explanation.against[0].nodes[0].name in saved.locator(".kg-table").first.inner_text()
 
 
-def test_the_entity_the_segment_and_the_compared_runs_keep_their_place(dashboard, run):
+def test_the_entity_the_segment_and_the_compared_runs_keep_their_place(two, run):
     entity, segment = run.data.entities.names[-1], run.segments().by_activity["segment"].iloc[1]
-    view = dashboard.open("audiences", run=RUN, tab="An entity", group="By activity")
+    view = two.open("audiences", run=RUN, tab="An entity", group="By activity")
     view.choose("Entity", entity)
     view.tab("Segments")
     view.choose("Segment", segment)

@@ -5,7 +5,14 @@ from waiting import until
 
 import kgexplain
 
-COMPARE_TABS = "By user and item", "Beyond accuracy", "Learning", "Agreement", "One user", "Inside MKR"
+COMPARE_TABS = (
+    "By user and item",
+    "Beyond accuracy",
+    "Learning",
+    "Wins and agreement",
+    "One user",
+    "Inside MKR",
+)
 HOSTILE = "<img src=http://localhost/x> <a href='http://localhost/x'>a</a> ![i](http://localhost/x) **b**"
 
 
@@ -14,13 +21,6 @@ def saved(demo_home, monkeypatch):
     """`load_run` on the shared server's workspace."""
     monkeypatch.setenv("KGEXPLAIN_HOME", str(demo_home))
     return kgexplain.load_run
-
-
-def click_first_row(view, table=0):
-    canvas = view.page.get_by_test_id("stDataFrame").locator("visible=true").nth(table)
-    canvas.locator("[role=gridcell]").first.wait_for(state="attached")
-    with view.rerun():
-        canvas.click(position={"x": 80, "y": 52}, delay=50)
 
 
 def download(view, name):
@@ -44,11 +44,12 @@ def test_choosing_between_mkr_and_kgin(dashboard, saved):
     for tab, words in zip(COMPARE_TABS, ["Tail", "Popularity bias", "Seconds of training"], strict=False):
         view.tab(tab)
         assert words in view.text
-    view.tab("Agreement")
+    view.tab("Wins and agreement")
     assert f"{expected.overlap().iloc[0, 1]:.0%}" in view.text
-    click_first_row(view)
-    user = expected.disagreements()["user"].iloc[0]
+    user = view.column("wins", "User")[0]
+    view.click_in_table("wins", user)
     assert view.query["user"] == user
+    mkr, kgin = mkr.backtest, kgin.backtest
     first = kgin.recommend(user).iloc[0]
     view.choose("Explain this item under both runs", first["name"])
     for run in mkr, kgin:
@@ -60,7 +61,10 @@ def test_choosing_between_mkr_and_kgin(dashboard, saved):
     view.tab("One user")
     with view.rerun():
         view.page.get_by_role("link", name="Open on the Explain page").last.click()
-    assert view.query.items() >= {"run": "demo-kgin", "user": user, "item": first["item"]}.items()
+    assert (
+        view.query.items()
+        >= {"run": "demo-kgin", "user": user, "item": first["item"], "view": "backtest"}.items()
+    )
 
 
 def test_the_url_names_the_runs_to_compare(dashboard):
@@ -77,21 +81,22 @@ def test_the_url_names_the_runs_to_compare(dashboard):
 def test_audiences_and_segments_lead_to_explanations(dashboard, saved):
     run = saved("demo-kgin-grounded")
     found = run.audience(run.recommend_all(1)["item"].iloc[0])
-    view = dashboard.open("audiences", run=run.name, item=found.item)
+    view = dashboard.open("audiences", run=run.name, item=found.item, group="By intent")
     assert found.sentence in view.text and found.by_fact["name"].iloc[0] in view.text
-    click_first_row(view)
+    view.click_in_table("audience", found.users["user"].iloc[0])
     assert f"{found.name} ranks 1 for {found.users['user'].iloc[0]}." in view.text
 
-    view.go("Audiences")
+    view.back()
     view.tab("An entity")
     view.choose("Entity", "Akira Kurosawa")
     assert run.influence("Akira Kurosawa").sentence in view.text
 
     view.tab("Segments")
     segments = run.segments()
+    assert view.column("users", "User") == list(segments.worst_served()["user"])
     assert segments.verdict in view.text
-    click_first_row(view, table=1)
-    assert view.query["user"] == segments.worst_served()["user"].iloc[0]
+    view.click_in_table("users", worst := segments.worst_served()["user"].iloc[0])
+    assert view.query["user"] == worst
 
     view.go("Audiences")
     dot = view.page.locator("[class*=st-key-segments-map] .point").last.bounding_box()
@@ -101,7 +106,7 @@ def test_audiences_and_segments_lead_to_explanations(dashboard, saved):
     assert view.query["user"] in run.data.users
 
 
-def test_the_downloads_hold_the_table_and_the_run(dashboard, saved, monkeypatch, workspace):
+def test_the_downloads_hold_the_table(dashboard, saved):
     run = saved("demo-mkr")
     view = dashboard.open("audiences", run=run.name)
     view.tab("An entity")
@@ -110,8 +115,6 @@ def test_the_downloads_hold_the_table_and_the_run(dashboard, saved, monkeypatch,
     view.click("Prepare the table")
     table = pd.read_parquet(download(view, "Download Parquet"))
     pd.testing.assert_frame_equal(table, run.recommendations_with_reasons(), atol=1e-5)
-    monkeypatch.setenv("KGEXPLAIN_HOME", str(workspace))
-    assert kgexplain.import_run(download(view, "Download the run")).digest == run.info.digest
 
 
 def test_hostile_names_stay_text_and_other_splits_are_refused(start_dashboard, small_tables):

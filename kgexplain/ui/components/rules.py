@@ -5,7 +5,6 @@ The key `rules` names a set that is kept with the run. Each other key stands in 
 
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -116,7 +115,7 @@ def _from_file(run: Run, chosen: Rules) -> None:
     given = Path(upload.name)
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, f"list.{file_stem(given.suffix)}")).write_bytes(upload.getvalue())
-        listed = replace(chosen, **{pressed[0]: item_ids(file)})
+        listed = Rules(**vars(chosen) | {pressed[0]: item_ids(file)})
     stem, kept = file_stem(given.stem).strip("_") or "list", run.saved_rules()
     names = (stem[:70] + f"-{number}" * (number > 1) for number in range(1, len(kept) + 2))
     _keep(run, listed, next(name for name in names if kept.get(name, listed) == listed))

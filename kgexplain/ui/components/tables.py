@@ -38,7 +38,7 @@ def to_explanation(run: str, *columns: str) -> Opens:
 @frame.fragment
 def show(
     rows: pd.DataFrame,
-    columns: Mapping[str, str | Column],
+    columns: Mapping[str, Any],
     key: str,
     caption: str = "",
     *,
@@ -46,7 +46,7 @@ def show(
     file: str | None = None,
     page_size: int = 10,
 ) -> None:
-    """These columns, above a `caption` (Markdown). `file` names the download, which has every column."""
+    """`columns` maps each to its title or `Column`. `caption` is Markdown, and `file` names the download."""
     shown = {name: Column(one) if isinstance(one, str) else one for name, one in columns.items()}
     sort_key, page_key = f"{key}.sort", f"{key}{url.PAGE}"
     order = url.get(sort_key) or ""

@@ -32,8 +32,8 @@ def show(run: Run) -> None:
         _preview(run),
         columns | {"rest": tables.Column("Rest", "+.3f")},
         "preview",
-        f"A few rows of the top 10 for all {count(len(run.data.users), 'user')}. The reasons and the rest add "
-        "up to the score.",
+        f"A few rows of the top 10 for all {count(len(run.data.users), 'user')}. The reasons and the rest "
+        "add up to the score.",
     )
     if workspace.may_download():
         _recommendations(run)
