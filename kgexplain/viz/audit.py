@@ -21,7 +21,6 @@ _ORDERS = {
     "popular": ("Most popular", palette.ORANGE, "dash"),
 }
 _PATH_MEASURES = {
-    "top10_kept": "Top 10 kept when ranking by paths alone",
     "coverage": "Recommendations with a graph path",
     "diversity": "Distinct facts among the best five paths",
     "through_hubs": "Graph path weight through hubs",

@@ -4,7 +4,7 @@ import html
 import math
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import plotly.graph_objects as go
@@ -72,6 +72,11 @@ def rows_axis(labels: Sequence[str]) -> dict[str, Any]:
 def signed(value: float, scale: float | None = None) -> str:
     """A contribution with its sign, and enough decimals for three digits of `scale` (by default, itself)."""
     return f"{value:+,.{decimals(value if scale is None else scale)}f}".replace("-", "−")
+
+
+def amounts_scale(values: Iterable[float]) -> float:
+    """The `scale` of a score's parts, the same in every figure: the largest gets up to four digits."""
+    return max(map(abs, values), default=0.0) / 10
 
 
 def decimals(scale: float) -> int:

@@ -42,9 +42,7 @@ class Link:
 
     @property
     def weight(self) -> float:
-        """The paths' contributions or, for evidence, their best support."""
-        supports = [path.support for path in self.paths if path.support is not None]
-        return max(supports) if supports else sum(path.value for path in self.paths)
+        return sum(path.value for path in self.paths)
 
 
 @dataclass(frozen=True)
@@ -121,7 +119,9 @@ def _untangle(layers: Layers) -> None:
         for column in reversed(layers.columns[:-fixed]):
             for slot in column:
                 looks_left = sweep and slot.column > layers.approach
-                slot.y = fmean(other.y for other in rightward[slot] + (leftward[slot] if looks_left else []))
+                heights = [other.y for other in rightward[slot] + (leftward[slot] if looks_left else [])]
+                # The history item of a single item's first reason stands first.
+                slot.y = min(heights) if fixed > 1 and slot.column == layers.approach else fmean(heights)
             column.sort(key=lambda slot: slot.y)
             _spread(column, height)
 

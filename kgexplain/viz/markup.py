@@ -22,6 +22,7 @@ class Bar(NamedTuple):
     colour: str
     amount: str
     dot: float | None = None  # makes the bar a thin interval around this mean
+    is_member: bool = False  # of the bar above it
 
 
 def as_text(value: object) -> str:
@@ -44,7 +45,8 @@ def bar_rows(bars: Sequence[Bar], reach: float = 0.0, totalled: bool = False, ti
         return drawn
 
     rows = "".join(
-        f'<tr><td>{as_text(bar.label)}</td><td class="kg-track">{marks(bar)}</td>'
+        ('<tr class="kg-member">' if bar.is_member else "<tr>")
+        + f'<td>{as_text(bar.label)}</td><td class="kg-track">{marks(bar)}</td>'
         f'<td class="kg-number">{bar.amount}</td></tr>'
         for bar in bars
     )

@@ -14,6 +14,8 @@ function showNetwork(root, drawing) {
     entry.append(text);
   }
 
+  const swipe = Object.assign(element(legend, "span", "kg-swipe"), { textContent: "The graph goes on to the right →", hidden: true });
+
   function pageBackground() {
     for (let node = root; node; node = node.parentElement) {
       const colour = getComputedStyle(node).backgroundColor;
@@ -80,11 +82,11 @@ function showNetwork(root, drawing) {
     const font = { color, face, size: 11.5, strokeWidth: 5, strokeColor: background, align: "horizontal" };
     ruler.font = `${font.size}px ${face}`;
     const level = {}; // by the right side of a column: how far the lines that leave it stay level
-    for (const { from, to, label, note, port } of drawing.edges) {
-      const [a, b] = [places[from], places[to]], needed = b.lane ? 0 : 18 + Math.max(...[label, note].map(text => ruler.measureText(text ?? "").width));
+    for (const { from, to, label, port } of drawing.edges) {
+      const [a, b] = [places[from], places[to]], needed = b.lane ? 0 : 18 + ruler.measureText(label ?? "").width;
       if (port !== undefined) level[a.right] = Math.min(Math.max(level[a.right] ?? 1, needed), b.left - a.right - BEND);
     }
-    for (const { from, to, label, note, port, ...style } of drawing.edges) {
+    for (const { from, to, label, port, ...style } of drawing.edges) {
       style.color = { color: style.color, opacity: style.color[0] === "#" ? 0.8 : 1, inherit: false };
       // A label stands on a level stretch that no other line crosses: in a lane, or where the line leaves its box.
       const [a, b] = [places[from], places[to]], y = a.y + (port ?? 0);
@@ -94,15 +96,15 @@ function showNetwork(root, drawing) {
       edges.push(...stretches);
       if (!label) continue;
       const room = corners[labelled + 1][0] - corners[labelled][0] - 4;
-      const text = note ? `${fitted(label, room, 1)}\n${note}` : fitted(label, room, 2);
-      labels.push({ ...stretches[labelled], label: text, font, color: "rgba(0,0,0,0)", chosen: false }); // drawn last
+      labels.push({ ...stretches[labelled], label: fitted(label, room, 2), font, color: "rgba(0,0,0,0)", chosen: false }); // drawn last
     }
     edges.push(...labels);
 
     const height = Math.ceil((drawing.height + 4) * scale);
     const across = Math.floor(width * scale);
     Object.assign(stage.style, { width: `${across}px`, height: `${height}px` });
-    frame.style.overflowX = across > shown ? "auto" : "visible";
+    swipe.hidden = across <= shown;
+    frame.style.overflowX = swipe.hidden ? "visible" : "auto";
     network?.destroy();
     const size = { autoResize: false, width: `${across}px`, height: `${height}px`, layout: { improvedLayout: false } };
     root.network = network = new vis.Network(stage, { nodes, edges }, { ...drawing.options, ...size });

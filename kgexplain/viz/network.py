@@ -5,12 +5,11 @@ from importlib.resources import files
 from itertools import pairwise
 from typing import Any
 
-from kgexplain.explain.result import LINKS, Explanation, Path
+from kgexplain.explain.result import KINDS, LINKS, Explanation, Path
 from kgexplain.explain.sentence import user_label
 from kgexplain.viz import palette
-from kgexplain.viz.figure import isolated, shorten, signed
+from kgexplain.viz.figure import amounts_scale, isolated, shorten, signed
 from kgexplain.viz.layers import APPROACH, MARGIN, Box, Link, lay_out
-from kgexplain.viz.paths import kind_name
 
 NODES = {  # kind -> legend, colour
     "user": ("User", palette.GREY),
@@ -35,11 +34,15 @@ _OPTIONS = {
 
 
 def path_network(
-    user: str | None, paths: Sequence[Path], ranks: Mapping[str, int | None] | None = None
+    user: str | None,
+    paths: Sequence[Path],
+    ranks: Mapping[str, int | None] | None = None,
+    totals: Mapping[str, float] | None = None,
 ) -> dict[str, Any]:
     """Plain values for network.js: vis-network's nodes, edges and options, with a legend and a height.
 
-    An edge's width is what its paths contribute. `ranks` numbers the recommended items.
+    An edge's width is what its paths contribute. `ranks` numbers the recommended items, and `totals` puts
+    each kind's whole part of the score in the legend.
     """
     from pyvis.network import Network  # slow to import: it brings IPython and networkx
 
@@ -65,10 +68,11 @@ def path_network(
             network.add_edge(ids[left], ids[right], **_style(link, heaviest), **first)
             first = {}
 
+    scale = amounts_scale([sum(totals.values()), *totals.values()]) if totals else None
     node_kinds = {slot.box.kind for slot in ids if slot.box} - {"user", "intent"}
     legend = [{"text": text, "colour": c} for kind, (text, c) in NODES.items() if kind in node_kinds] + [
         {
-            "text": kind_name(kind),
+            "text": KINDS[kind] + (f" {signed(totals[kind], scale)}" if totals and kind in totals else ""),
             "colour": palette.kind_colour(kind),
             "line": "solid" if kind == "graph" else "dashed",
         }
@@ -100,11 +104,9 @@ def _style(link: Link, heaviest: float) -> dict[str, Any]:
         ends = [slot.box for slot in link.route if slot.box and slot.box.kind == "intent"]
         return {"color": _colour(ends[0]) if ends else palette.FAINT, "width": 1, "arrows": ""}
     colour, dashed = palette.kind_colour(link.kind), link.kind != "graph"
-    evidence = link.kind == "evidence"
-    width = 1.5 if evidence else _THINNEST + (_THICKEST - _THINNEST) * abs(link.weight) / heaviest
-    amount = f"support {link.weight:.2f}; adds nothing to the score" if evidence else signed(link.weight)
+    width = _THINNEST + (_THICKEST - _THINNEST) * abs(link.weight) / heaviest
     return {
-        "title": f"{', '.join(map(isolated, dict(link.steps))) or LINKS[link.kind]}: {amount}",
+        "title": f"{', '.join(map(isolated, dict(link.steps))) or LINKS[link.kind]}: {signed(link.weight)}",
         "color": colour,
         "dashes": dashed and [2 + width, 3 + 1.6 * width],  # round caps fill a gap narrower than the line
         "width": width,

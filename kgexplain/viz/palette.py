@@ -19,6 +19,7 @@ KIND_COLOURS = {
     "new": SKY,
     "dislike": RED,
     "popularity": OLIVE,
+    "lately": OLIVE,
     "history": GREEN,
     "entity": VIOLET,
 }

@@ -6,7 +6,7 @@ from jinja2 import Environment, StrictUndefined
 
 from kgexplain.explain.result import Explanation
 from kgexplain.explain.sentence import user_label
-from kgexplain.viz import library, network, paths, waterfall
+from kgexplain.viz import facts, library, network, paths, waterfall
 from kgexplain.viz.figure import isolated
 
 _NOTEBOOK_HEIGHT = 760
@@ -37,6 +37,7 @@ def explanation_html(
             title: waterfall.waterfall(splits[title], explanation.score)
             for title in sorted(splits, key=lambda title: title != split)
         },
+        facts=facts.facts_line(explanation.facts) if len(explanation.facts) else "",
         view=view,
         caption=caption or f"View: {explanation.view}.",
         adds_up=waterfall.ADDS_UP,
@@ -44,7 +45,7 @@ def explanation_html(
         caveat=paths.caveat([explanation]),
         how_to_read=paths.how_to_read(explanation, shown),
         path_table=paths.path_table(shown),
-        drawing=network.path_network(explanation.user, shown) if shown else None,
+        drawing=network.path_network(explanation.user, shown, totals=explanation.totals) if shown else None,
         library=library.path().read_text("utf-8") if shown else "",
         script=network.asset("network.js"),
         style=network.asset("network.css") + network.asset("markup.css"),

@@ -1,6 +1,6 @@
 """Signed parts that add up to a score or a gap."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from kgexplain.explain.result import Explanation, Part
 from kgexplain.viz import palette
-from kgexplain.viz.figure import signed
+from kgexplain.viz.figure import amounts_scale, signed
 from kgexplain.viz.markup import Bar, bar_rows
 
 SHOWN = 8
@@ -29,13 +29,18 @@ def splits(explanation: Explanation) -> dict[str, list[Part]]:
 
 def waterfall(parts: Sequence[Part], total: float, total_label: str = "Score") -> str:
     """HTML in which each bar starts where the one above ends, and the last is their total."""
-    values = [part.value for part in parts]
-    scale = max(map(abs, [*values, total])) / 10
-    bars = [
-        Bar(part.label, start, part.value, _colour(part), signed(part.value, scale))
-        for part, start in zip(parts, accumulate(values, initial=0.0), strict=False)
-    ]
-    return bar_rows([*bars, Bar(total_label, 0.0, total, palette.PINK, signed(total, scale))], totalled=True)
+    scale, bars = amounts_scale([total, *(part.value for part in parts)]), []
+    for part, start in _stacked(parts, 0.0):
+        bars.append(Bar(part.label, start, part.value, _colour(part), signed(part.value, scale)))
+        bars += [
+            Bar(member.label, at, member.value, _colour(part), signed(member.value, scale), is_member=True)
+            for member, at in _stacked(part.members, start)
+        ]
+    return bar_rows([*bars, Bar(total_label, 0.0, total, palette.GREY, signed(total, scale))], totalled=True)
+
+
+def _stacked(parts: Sequence[Part], start: float) -> Iterator[tuple[Part, float]]:
+    return zip(parts, accumulate((part.value for part in parts), initial=start), strict=False)
 
 
 def _colour(part: Part) -> str:

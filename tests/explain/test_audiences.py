@@ -6,7 +6,7 @@ import pytest
 from support import dataset_of
 
 from kgexplain import KgexplainError, compare, train
-from kgexplain.analysis import audience, entity_share, influence
+from kgexplain.analysis import audience, entity_share
 from kgexplain.analysis.audience import most_recommended
 from kgexplain.analysis.influence import leading_entities
 from kgexplain.analysis.segments import NO_LEADING_INTENT
@@ -72,12 +72,9 @@ def test_an_entity_drives_what_passes_through_it(runs, small_tables, model):
     assert leading_entities(run, k=2)["value"].iloc[0] == pytest.approx(found.items["total"].sum() / 300)
 
 
-def test_a_sampled_or_empty_influence_says_so(runs, monkeypatch):
+def test_an_empty_influence_says_so(runs):
     run = runs["kgin"]
-    entity = leading_entities(run)["entity"].iloc[0]
-    monkeypatch.setattr(influence, "MOST_RECOMMENDATIONS", 2)
-    found = run.influence(entity)
-    assert found.reached > len(found.recommendations) == 2 and "a random 2" in found.sentence
+    found = run.influence(leading_entities(run)["entity"].iloc[0])
     json.dumps(found.to_dict(), allow_nan=False)
     assert run.influence(run.data.entities.ids[run.data.links[0, 1]]).sentence.startswith("No item")
 

@@ -191,6 +191,12 @@ def test_the_baseline_is_always_the_tuned_one(small_tables, runs, monkeypatch):
     assert "ease (baseline)" not in compare(runs["mkr"], tuned).contenders
 
 
+def test_under_twenty_users_there_are_too_few_to_tell(small):
+    few = small.select(small.user < 12)
+    found = compare(train(few, "ease"), train(few, "popular"))
+    assert "too few users to tell" in found.conclusion() and "on so few users" in found.verdicts()[0]
+
+
 def test_every_user_is_listed_by_lead(comparison, runs):
     first, second = ndcg_by_user(runs["mkr"]), ndcg_by_user(runs["kgin"])
     table = comparison.by_user().dropna()

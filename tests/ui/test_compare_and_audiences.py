@@ -54,7 +54,6 @@ def test_choosing_between_mkr_and_kgin(dashboard, saved):
     view.choose("Explain this item under both runs", first["name"])
     for run in mkr, kgin:
         assert run.explain(user, first["item"]).sentence in view.text
-    assert "No path enters it" in view.text
 
     view.tab("Inside MKR")
     assert f"{mkr.entity_share().share:.0%} of MKR's top-10 scores" in view.text

@@ -14,7 +14,9 @@ def run(demo_copy):
 
 def waterfall(view):
     """The amounts of the last waterfall on the page."""
-    amounts = view.page.locator(".kg-totalled").last.locator(".kg-number").all_inner_texts()
+    amounts = (
+        view.page.locator(".kg-totalled").last.locator("tr:not(.kg-member) .kg-number").all_inner_texts()
+    )
     return [float(amount.replace("−", "-")) for amount in amounts]
 
 
@@ -24,7 +26,8 @@ def test_a_complaint_is_traced_to_its_cause_and_exported(dashboard, run, tmp_pat
     view = dashboard.open("explain")
     view.choose("User", USER)
     view.click_text(name)
-    assert explanation.sentence in view.text
+    assert explanation.sentence in view.text and explanation.shares in view.text
+    assert explanation.facts["name"].iloc[0] in view.page.locator(".kg-facts").inner_text()
     assert all(path.text in view.text for path in explanation.paths)
     assert {node.name for path in explanation.paths for node in path.nodes} <= set(view.graph_names)
     for split in "By history item", "By intent", "By fact", "By reason":
@@ -104,9 +107,6 @@ def test_why_not_splits_the_gap_and_leads_to_the_items_paths(dashboard, run):
 
 def test_paths_that_carry_nothing_are_not_passed_off_as_reasons(dashboard):
     view = dashboard.open("explain", run="demo-mkr", user=USER)
-    assert "evidence, not reasons" in view.text and "Contribution" not in view.text
-    view.tab("Whole list")
-    assert "evidence, not reasons" in view.text
     view.tab("What if")
     assert "mkr cannot respond" in view.text
     view.tab("MKR's view")

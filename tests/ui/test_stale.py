@@ -19,7 +19,7 @@ def test_later_versions_deleted_runs_and_a_reused_name(start_dashboard, small_ta
     assert "has no run 'a'" in view.text and view.column("measures", "Run")[:2] == ["b", "c"]
 
     newcomer = pd.DataFrame({"user": ["newcomer"]})
-    kgexplain.import_dataset("shop", interactions=rows, users=newcomer.assign(age="30"), replace=True)
+    kgexplain.import_dataset("shop", interactions=rows, users=newcomer.assign(age="30"))
     kgexplain.train("shop", "ease", "later")
     view.choose("Runs", "later (ease)")
     user = view.query["user"]

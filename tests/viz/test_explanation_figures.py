@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from kgexplain.explain.result import Explanation, Node, Part, Path, Step
-from kgexplain.viz import layers, moves, network, palette, paths, report, waterfall
+from kgexplain.viz import facts, layers, moves, network, palette, paths, report, waterfall
 from kgexplain.viz.figure import isolated, label, signed
 
 ITEM, A, B = Node("i", "Item", "recommended"), Node("a", "A", "history"), Node("b", "B", "history")
@@ -15,8 +15,6 @@ WHO = Node("a", "Someone", "entity")  # an entity may have an item's id
 
 def path(value, *nodes, relation="by", kind="graph"):
     steps = tuple(Step("h", relation, "t", relation, n == 0) for n in range(len(nodes)))
-    if kind == "evidence":
-        return Path(kind, (*nodes, ITEM), steps, 0.0, value)
     return Path(kind, (*nodes, ITEM), steps if kind == "graph" else (), value)
 
 
@@ -85,14 +83,7 @@ def test_the_kinds_of_path_differ_in_colour_and_in_line():
     drawing = network.path_network("u", [path(0.3, A, WHO), path(0.2, B, kind="together")])
     styles = {(edge["color"], bool(edge["dashes"])) for edge in drawing["edges"] if "title" in edge}
     assert styles == {(palette.BLUE, False), (palette.ORANGE, True)}
-    assert {"Graph path", "Liked together"} <= {entry["text"] for entry in drawing["legend"]}
-
-
-def test_evidence_has_no_width_and_no_contribution():
-    found = [path(0.9, A, WHO, kind="evidence"), path(0.2, B, WHO, kind="evidence")]
-    assert len({edge["width"] for edge in network.path_network("u", found)["edges"] if "title" in edge}) == 1
-    html = report.explanation_html(explanation(found, {"item": 1.0}))
-    assert "evidence, not reasons" in html and ">Support<" in html and ">Contribution<" not in html
+    assert {"Graph paths", "Liked together"} <= {entry["text"] for entry in drawing["legend"]}
 
 
 @pytest.mark.parametrize(("graph", "warning"), [(0.004, "under 1%"), (0.1, "only 9%"), (2.0, None)])
@@ -115,6 +106,25 @@ def test_each_bar_of_a_waterfall_starts_where_the_last_ended():
     places = [tuple(map(float, bar)) for bar in re.findall(r"left: ([\d.]+)%; width: ([\d.]+)%", html)]
     assert places == [(25, 75), (0, 100), (0, 25)]
     assert html.count("kg-lowers") == 2 and "&lt;up&gt;" in html
+
+
+def test_the_graph_and_the_waterfall_lead_with_the_same_reasons_and_values():
+    found = [path(0.3, A, WHO), path(0.2, B, kind="together")]
+    one = explanation(found, {"together": 0.75, "graph": 0.5})
+    drawing = network.path_network("u", paths.views(one)["Strongest"], totals=one.totals)
+    amounts = re.findall(r'kg-number">([^<]+)', waterfall.waterfall(one.parts, one.score))[:2]
+    assert [entry["text"] for entry in drawing["legend"] if "line" in entry] == [
+        f"Liked together {amounts[0]}",
+        f"Graph paths {amounts[1]}",
+    ]
+    tops = {node.get("title"): node["y"] for node in drawing["nodes"]}
+    assert tops["B"] < tops["A"]
+
+
+def test_an_items_facts_are_all_there_with_the_first_few_in_view():
+    rows = pd.DataFrame({"relation": "starring", "name": [f"<{n}>" for n in range(7)], "forward": True})
+    shown, _, folded = facts.facts_line(rows).partition("<details>")
+    assert "&lt;3&gt;" in shown and "3 more" in folded and "&lt;4&gt;, &lt;5&gt;, &lt;6&gt;" in folded
 
 
 def test_a_notebook_gets_the_report_in_a_sandbox():

@@ -19,7 +19,7 @@ from kgexplain.analysis.comparison.contenders import (
 )
 from kgexplain.analysis.comparison.leads import leads_of, standing, verdicts_of
 from kgexplain.analysis.comparison.one_user import rank_to_rank
-from kgexplain.audit.finding import interval, overlap
+from kgexplain.audit.finding import interval, judged, overlap
 from kgexplain.errors import KgexplainError, NotFoundError
 from kgexplain.evaluation.groups import (
     activity_groups,
@@ -50,6 +50,15 @@ def compare(
     """
     loaded = [TrainedRun.load(run, view=BACKTEST) if isinstance(run, str) else run.measured for run in runs]
     check_comparable(loaded)
+    return beside_baselines(loaded, baselines, progress)
+
+
+def beside_baselines(
+    loaded: list[TrainedRun],
+    baselines: Sequence[str] = BASELINES,
+    progress: Callable[[float, str], None] | None = None,
+) -> "Comparison":
+    """For one or more backtests on one split."""
     held_out = HeldOut(loaded[0].data)
     contenders = [Contender.of(run, held_out) for run in loaded]
     baselines = [model for model in baselines if model != REPEATS_BASELINE or loaded[0].data.repeats]
@@ -100,7 +109,7 @@ class Comparison:
 
     def verdicts(self, metric: str = NDCG) -> list[str]:
         """`differences` in words."""
-        return verdicts_of(self.differences(metric), metric)
+        return verdicts_of(self.differences(metric), metric, len(self.held_out.users))
 
     def conclusion(self, metric: str = NDCG) -> str:
         """Which run is best, and how it stands against each other run and baseline."""
@@ -109,7 +118,8 @@ class Comparison:
             return "No rows are held out, so no lead can be measured."
         best = max(self.runs, key=lambda name: means[name])
         opening = f"Of these runs, {best} has the highest {metric}, {means[best]:.3f}."
-        return f"{opening} It is {standing(self.differences(metric), best)}."
+        place = f"It is {standing(self.differences(metric), best)}"
+        return f"{opening} {judged(len(self.held_out.users), True, place, place)[1]}."
 
     def by_activity(self, metric: str = NDCG) -> pd.DataFrame:
         """group (of users, by history length), users, run, mean, low, high."""

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from kgexplain.audit.finding import paired_gain
+from kgexplain.audit.finding import FEWEST_USERS, paired_gain
 
 
 def leads_of(values: Mapping[str, np.ndarray], runs: Collection[str]) -> pd.DataFrame:
@@ -20,9 +20,14 @@ def leads_of(values: Mapping[str, np.ndarray], runs: Collection[str]) -> pd.Data
     return pd.DataFrame(rows, columns=["run", "against", "mean", "low", "high", "clear"])
 
 
-def verdicts_of(leads: pd.DataFrame, metric: str) -> list[str]:
+def verdicts_of(leads: pd.DataFrame, metric: str, users: int) -> list[str]:
+    def verb(clear: bool) -> str:
+        if users < FEWEST_USERS:
+            return "cannot be told, on so few users, from"
+        return "beats" if clear else "has no clear lead over"
+
     return [
-        f"{row.run} {'beats' if row.clear else 'has no clear lead over'} {row.against} in {metric}: "
+        f"{row.run} {verb(row.clear)} {row.against} in {metric}: "
         f"{row.mean:+.3f} (95% interval {row.low:+.3f} to {row.high:+.3f})."
         for row in leads.itertuples()
     ]

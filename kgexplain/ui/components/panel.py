@@ -1,4 +1,4 @@
-"""One explanation on the page: its sentence, path graph, waterfall and table of paths."""
+"""One explanation on the page: its sentence, the item's facts, the path graph and the waterfall."""
 
 from collections.abc import Sequence
 
@@ -9,12 +9,12 @@ from kgexplain.explain.result import Explanation
 from kgexplain.ui.components import graph, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, frame
-from kgexplain.viz import network, paths, report, waterfall
+from kgexplain.viz import facts, network, paths, report, waterfall
 from kgexplain.viz.figure import file_stem
 
 PATHS = 8
 _SPLITS = {
-    "By reason": "Blue is graph paths, orange is items liked together, and grey is on no path.",
+    "By reason": "The thin bars are the largest parts of the reason above them.",
     "By history item": "A bar is all that comes through one of the user's items.",
     "By intent": "A bar is all that comes through one intent.",
     "By fact": "A bar is all that comes through one of the item's facts, on a path or not.",
@@ -27,28 +27,37 @@ def explanation_of(run: Run, user: str | None, item: str, liked: Sequence[str] =
     return run.explain(user, item, PATHS, adding=liked)
 
 
+def answer(explanation: Explanation) -> None:
+    """The plain sentence, with the rank and the shares beneath."""
+    st.markdown(f"##### {md(explanation.sentence)}", anchors=False)
+    st.caption(md(explanation.shares))
+
+
 @frame.fragment
 def explanation_panel(run: Run, explanation: Explanation, suffix: str = "") -> None:
     """Fits a column of 550 px or more. `suffix` tells apart the address keys of two panels on one page."""
-    title_row = st.container(horizontal=True, vertical_alignment="center", wrap=False)
-    title_row.subheader(md(explanation.item_name), anchor=False)
-    st.markdown(md(explanation.sentence))
+    with st.container(gap="xsmall"):
+        title_row = st.container(horizontal=True, vertical_alignment="center", wrap=False)
+        title_row.subheader(md(explanation.item_name), anchor=False)
+        if len(explanation.facts):
+            st.html(facts.facts_line(explanation.facts))
+    with st.container(gap="xsmall", border=True):
+        answer(explanation)
     offers = paths.views(explanation)
-    title = "Supporting evidence" if paths.is_evidence(explanation.paths) else "Paths"
-    view = widgets.heading_with_choice(title, list(offers), f"paths{suffix}")
+    view = widgets.heading_with_choice("Paths", list(offers), f"paths{suffix}")
     shown = offers.get(view, [])
     if caveat := paths.caveat([explanation]):
         st.warning(caveat, icon=":material/warning:")
     if shown:
-        drawing = network.path_network(explanation.user, shown)
+        drawing = network.path_network(explanation.user, shown, totals=explanation.totals)
         graph.show(drawing, paths.how_to_read(explanation, shown), f"graph{suffix}")
     else:
         st.caption("No path leads from this user's history to the item.")
 
     splits = waterfall.splits(explanation)
     split = widgets.heading_with_choice("What the score is made of", list(splits), f"split{suffix}")
-    colours = _SPLITS[split] if len(splits) > 1 else ""
-    widgets.bars(waterfall.waterfall(splits[split], explanation.score), f"{waterfall.ADDS_UP} {colours}")
+    meaning = _SPLITS[split] if len(splits) > 1 else ""
+    widgets.bars(waterfall.waterfall(splits[split], explanation.score), f"{waterfall.ADDS_UP} {meaning}")
     if split == "By intent":
         widgets.intents_verdict(run)
 

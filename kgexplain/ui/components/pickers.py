@@ -82,8 +82,9 @@ def _box(
     text = typed.strip()
     found = _matches(vocab, text) if text else [*suggested[:_MATCHES], *vocab.ids[: _MATCHES + 1]]
     found = [id_ for id_ in dict.fromkeys(found) if mode != "many" or id_ not in chosen]
-    ids = [*chosen, *found[:_MATCHES]]
-    names = distinct_names(ids, (vocab.name(id_) if id_ in vocab else id_ for id_ in ids))
+    names = {
+        id_: vocab.labels[vocab.index(id_)] if id_ in vocab else id_ for id_ in (*chosen, *found[:_MATCHES])
+    }
     plural = "entities" if vocab.kind == "entity" else f"{vocab.kind}s"
     more = f"Type to search all {len(vocab):,} {plural}." if len(found) > _MATCHES else ""
     data = {

@@ -14,7 +14,7 @@ import streamlit as st
 from kgexplain import workspace
 from kgexplain.api.run import Run
 from kgexplain.data.dataset import Dataset
-from kgexplain.data.importing.item_list import item_ids
+from kgexplain.data.importing.plain import read_table
 from kgexplain.data.vocab import Vocab
 from kgexplain.errors import KgexplainError
 from kgexplain.runs.rules import Rules
@@ -115,7 +115,7 @@ def _from_file(run: Run, chosen: Rules) -> None:
     given = Path(upload.name)
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, f"list.{file_stem(given.suffix)}")).write_bytes(upload.getvalue())
-        listed = Rules(**vars(chosen) | {pressed[0]: item_ids(file)})
+        listed = Rules(**vars(chosen) | {pressed[0]: read_table(file, ["item"])["item"]})
     stem, kept = file_stem(given.stem).strip("_") or "list", run.saved_rules()
     names = (stem[:70] + f"-{number}" * (number > 1) for number in range(1, len(kept) + 2))
     _keep(run, listed, next(name for name in names if kept.get(name, listed) == listed))

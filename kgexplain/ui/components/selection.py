@@ -8,7 +8,7 @@
     with right:
         user = selection.choose_user(run)
 
-`run_bar()` and `user_bar()` are the usual rows. If the URL names something unknown, the picker says so and
+`run_bar()` is the usual row. If the URL names something unknown, the picker says so and
 stays empty, and the page stops there: it never shows another user's results under that link.
 """
 
@@ -26,27 +26,14 @@ from kgexplain.runs.store import RunInfo
 from kgexplain.ui.components import controls, example, pickers
 from kgexplain.ui.runtime import cache, url
 
-_WIDTHS = (2, 3, 4)
-
 
 def run_bar() -> Run:
     """A row with the dataset and run pickers."""
-    first, second, _ = st.columns(_WIDTHS)
+    first, second, _ = st.container(key="bar").columns((2, 3, 4))
     with first:
         dataset = choose_dataset()
     with second:
         return choose_run(dataset)
-
-
-def user_bar() -> tuple[Run, str]:
-    """A row with the dataset, run and user pickers."""
-    first, second, third = st.columns(_WIDTHS)
-    with first:
-        dataset = choose_dataset()
-    with second:
-        run = choose_run(dataset)
-    with third:
-        return run, choose_user(run)
 
 
 def choose_dataset(of_runs: Sequence[str] = ()) -> str:

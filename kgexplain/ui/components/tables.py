@@ -110,6 +110,7 @@ def _cell(value: Any, style: str) -> str:
     if isinstance(value, pd.Timestamp):
         return f"<time>{value:%Y-%m-%d}</time>"
     if isinstance(value, int | float):
+        style = style.replace("+", "") if value == 0 else style
         return format(value, style or ("," if isinstance(value, int) else ",.3f")).replace("-", "−")
     return as_text(value)
 

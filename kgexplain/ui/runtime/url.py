@@ -23,7 +23,19 @@ _EDITS = ("without", "adding", "beta")
 # A change to one of these keys removes those that only had a meaning under its old value.
 _DEPENDENTS = (
     {
-        "dataset": ("run", "user", "likes", "item", "rival", *_EDITS, "entity", "compare", "group", *RULES),
+        "dataset": (
+            "run",
+            "user",
+            "likes",
+            "item",
+            "rival",
+            *_EDITS,
+            "entity",
+            "compare",
+            "group",
+            "among",
+            *RULES,
+        ),
         "run": ("beta", "cause", "segment", "intent", "rules"),
         "user": ("likes", "item", "rival", "cause", *_EDITS),
         "likes": ("item", "rival", "cause", *_EDITS),

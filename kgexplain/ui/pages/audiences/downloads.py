@@ -7,10 +7,12 @@ import pandas as pd
 import streamlit as st
 
 from kgexplain import workspace
+from kgexplain.analysis.attributes import choices
 from kgexplain.analysis.export import REASONS
 from kgexplain.analysis.table_files import table_bytes
 from kgexplain.api.run import Run
-from kgexplain.ui.components import tables, widgets
+from kgexplain.data.dataset import Dataset
+from kgexplain.ui.components import controls, tables, widgets
 from kgexplain.ui.components.text import count
 from kgexplain.ui.runtime import cache
 
@@ -20,30 +22,30 @@ _PREPARED = "downloads.prepared"
 
 def show(run: Run) -> None:
     widgets.heading("Recommendations with reasons")
-    columns: dict[str, str | tables.Column] = {
-        "user": "User",
-        "rank": "Rank",
-        "name": "Item",
-        "score": "Score",
-    }
-    for place in range(1, REASONS + 1):
-        columns |= {f"reason_{place}": f"Reason {place}", f"value_{place}": tables.Column("Adds", "+.3f")}
+    groups = _groups(run.source)
+    among = (
+        controls.multiselect("Only for users with", "among", groups, placeholder="All users")
+        if groups
+        else []
+    )
+    users = run.users(among)
+    columns = {"user": "User", "rank": "Rank", "name": "Item", "score": "Score", "sentence": "Why"}
     tables.show(
-        _preview(run),
-        columns | {"rest": tables.Column("Rest", "+.3f")},
+        _preview(run, users[:2]),
+        columns,
         "preview",
-        f"A few rows of the top 10 for all {count(len(run.data.users), 'user')}. The reasons and the rest "
-        "add up to the score.",
+        f"A few rows of the top 10 for {count(len(users), 'user')}. The files also hold the {REASONS} "
+        "largest reasons, each with its value, kind, history item and entity.",
     )
     if workspace.may_download():
-        _recommendations(run)
+        _recommendations(run, among)
     else:
         st.caption("This dashboard is read-only, and offers no files with every user's data.")
 
 
-def _recommendations(run: Run) -> None:
+def _recommendations(run: Run, among: list[str]) -> None:
     """The table is made on request, behind a progress bar, and then kept for all formats."""
-    identity = run.view_key
+    identity = run.view_key, among
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.session_state.get(_PREPARED, (None, None))[0] != identity:
             slot = st.empty()
@@ -53,7 +55,7 @@ def _recommendations(run: Run) -> None:
             def report(fraction: float, message: str) -> None:
                 slot.progress(fraction, message)
 
-            table = run.recommendations_with_reasons(progress=report)
+            table = run.recommendations_with_reasons(users=run.users(among), progress=report)
             st.session_state[_PREPARED] = identity, table
             slot.empty()
         table = st.session_state[_PREPARED][1]
@@ -70,5 +72,12 @@ def _download(label: str, content: Callable[[], bytes], name: str) -> None:
 
 
 @cache.derived()
-def _preview(run: Run) -> pd.DataFrame:
-    return run.recommendations_with_reasons(3, list(run.data.users.ids[:2]))
+def _groups(data: Dataset) -> dict[str, str]:
+    return {
+        f"{name}={group}": f"{name}: {group}" for name, groups in choices(data).items() for group in groups
+    }
+
+
+@cache.derived()
+def _preview(run: Run, users: list[str]) -> pd.DataFrame:
+    return run.recommendations_with_reasons(3, users)

@@ -85,11 +85,10 @@ def of_entity(run: Run) -> None:
         with left:
             widgets.heading("The items that it lifts")
             items, rest = largest(found.items, _BARS, "items", "total")
-            estimate = " (estimated from the sample)" * (len(found.recommendations) < found.reached)
             widgets.bars(
                 signed_bars(items, "Added to scores, over all users"),
                 "What passes through this entity into an item's score, summed over the users who get "
-                f"it{estimate}.{rest}",
+                f"it.{rest}",
             )
         with right:
             widgets.heading("The recommendations that it drives")

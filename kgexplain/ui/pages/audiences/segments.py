@@ -10,6 +10,7 @@ from kgexplain.analysis.segments import Segments
 from kgexplain.api.run import Run
 from kgexplain.ui.components import controls, segment_tables, tables, widgets
 from kgexplain.ui.components.segment_tables import BY_ACTIVITY, BY_INTENT, segments_of
+from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, navigation, url
 from kgexplain.viz.segments import MOST_DOTS, accuracy_figure, beta_map
 
@@ -67,6 +68,9 @@ def _groupings(run: Run, found: Segments) -> dict[str, _Grouping]:
         groupings[BY_INTENT] = _Grouping(found.by_intent, found.users["intent"], meaning)
     meaning = "Users by the length of their history."
     groupings[BY_ACTIVITY] = _Grouping(found.by_activity, found.users["activity"], meaning)
+    for name, table in found.by_attribute.items():
+        title = f"By {name}" + " (attribute)" * (f"By {name}" in (BY_INTENT, BY_ACTIVITY))
+        groupings[title] = _Grouping(table, found.attributes[name], f"Users by their attribute “{md(name)}”.")
     return groupings
 
 

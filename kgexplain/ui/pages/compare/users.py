@@ -79,7 +79,7 @@ def one_user(comparison: Comparison) -> None:
         widgets.bars(
             rank_lines(ranks, names, (colours[names[0]], colours[names[1]]), TOP, item),
             "A line joins an item's two ranks. Grey lines are in both top 10s; coloured ones are in one "
-            "only, and “other” is the rank under the other run. ✓ marks a held-out item that the user went on to like.",
+            "only, and “other” is the rank under the other run. ✓ marks a hit.",
         )
     for side, (column, run) in enumerate(zip(st.columns(2, gap="large"), pair, strict=True)):
         with column:

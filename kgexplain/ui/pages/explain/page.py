@@ -30,7 +30,9 @@ def render() -> None:
         k = int(widgets.heading_with_choice("Recommended", _LENGTHS, "k"))
         top = subject.top(k)
         item = url.get("item") or next(iter(top["item"]), None)
-        _ranking(top, item, is_cold=not subject.history()["liked"].any())
+        _ranking(
+            top.assign(name=subject.labels(top["item"])), item, is_cold=not subject.history()["liked"].any()
+        )
     with context:
         if subject.run.can("intents"):
             _beta(subject)
@@ -49,7 +51,9 @@ def render() -> None:
 
 
 def _choose_subject() -> Subject | None:
-    first, second, third, fourth = st.columns([2, 3, 5, 1.6], vertical_alignment="bottom")
+    first, second, third, fourth = st.container(key="bar").columns(
+        [2, 3, 5, 1.6], vertical_alignment="bottom"
+    )
     with first:
         dataset = selection.choose_dataset()
     with second:
@@ -121,6 +125,7 @@ def _history(subject: Subject) -> None:
         count=lambda own: own["count"].where(own["count"] > 1)
     )
     columns = {"name": "Item"} | {name: one for name, one in optional.items() if tells[name].notna().any()}
+    history = history.assign(name=subject.labels(history["item"]))
     marked = history.assign(name=history["name"].where(history["liked"], history["name"] + " (disliked)"))
     file = f"history of {subject.user or 'a visitor'}"
     tables.show(marked, columns, "history", file=file, page_size=12)

@@ -18,6 +18,11 @@ class Subject:
     user: str | None
     liked: tuple[str, ...] = ()  # a visitor's items
 
+    def labels(self, ids: pd.Series) -> pd.Series:
+        """The names of these items, with the id added where another item has that name."""
+        items = self.run.data.items
+        return pd.Series(items.labels[items.indexes(ids)], ids.index, "str")
+
     def history(self) -> pd.DataFrame:
         if self.user is not None:
             return _history(self.run, self.user)

@@ -28,8 +28,7 @@ def whole_list(subject: Subject, k: int) -> None:
     if caveat := paths.caveat(explanations):
         st.warning(caveat, icon=":material/warning:")
     reading = "Each item's best path from the user's history, with a second where it comes close."
-    if not paths.is_evidence(shown):
-        reading += " A wider line moves a score more."
+    reading += " A wider line moves a score more."
     if missing := len(explanations) - len({path.nodes[-1] for path in shown}):
         reading += f" Left out, for want of such a path: {count(missing, 'item')}."
     ranks = {one.item: one.rank for one in explanations}
@@ -58,7 +57,8 @@ def why_not(subject: Subject, item: str, k: int) -> None:
     )
     for column, side in zip(st.columns(2), (contrast.item, contrast.rival), strict=True):
         with column.container(border=True, height="stretch", vertical_alignment="distribute"):
-            st.markdown(md(side.sentence))
+            st.markdown(f"**{md(side.item_name)}:** {md(side.sentence)}")
+            st.caption(md(side.shares))
             opening = {"item": side.item, "tab": WHY}
             st.button("Show its paths", f"open{side is contrast.item}", on_click=url.put, kwargs=opening)
 

@@ -44,8 +44,11 @@ def render(subject: Subject, item: str, k: int) -> None:
 
     widgets.heading(f"The top {k} after the change")
     st.markdown(f"**{md(after.item_name)}** {describe_move(subject.explain(item).rank, after.rank)}.")
+    moves = _moves(subject, k, edits)
     columns = {"rank": "Rank", "name": "Item", "was": "Was", "change": "Move"}
-    widgets.text_table(move_table(_moves(subject, k, edits), k), columns, numbers=["rank", "was"])
+    widgets.text_table(
+        move_table(moves.assign(name=subject.labels(moves["item"])), k), columns, numbers=["rank", "was"]
+    )
     st.caption(
         "This is an exact new forward pass, without retraining. ▲ marks places gained and ▼ places lost. "
         "A removed item is not recommended back."
@@ -58,7 +61,7 @@ def _counterfactual(subject: Subject, item: str, k: int, edits: Edits, is_listed
     own = [one for one in edits["without"] if one not in (cause or ())]
     search = partial(_search, subject.run, subject.user, item, k, own, edits["adding"], edits["beta"])
     if cause is not None and cause == (search() or []):
-        names = " · ".join(f"**{md(subject.run.data.items.name(one))}**" for one in cause)
+        names = " · ".join(f"**{md(one)}**" for one in subject.labels(pd.Series(cause)))
         st.markdown(
             f"Without {count(len(cause), 'more item' if own else 'item')}, **{name}** leaves the top {k}: "
             f"{names}. This was verified by recomputing. None is spare, though a smaller set may exist."
@@ -82,7 +85,7 @@ def _edits(subject: Subject) -> Edits:
     with left:
         added = [one for one in url.get_all("adding") or () if one in run.data.items]
         ids = dict.fromkeys([*history["item"], *added])
-        own = Vocab("history item", ids, map(run.data.items.name, ids))
+        own = Vocab("history item", ids, subject.labels(pd.Series([*ids])))
         without = pickers.pick_many("Remove from the history", own, "without")
     with right:
         adding = pickers.pick_many(

@@ -52,7 +52,9 @@ def _example() -> None:
     user = example.telling_user(run)
     st.caption(f"An example from the run {md(run.name)}, in today's view")
     for item in run.recommend(user, 1)["item"]:
-        st.markdown(f"##### {md(panel.explanation_of(run, user, item).sentence)}", anchors=False)
+        explanation = panel.explanation_of(run, user, item)
+        st.subheader(f"Why {md(explanation.item_name)}?", anchor=False)
+        panel.answer(explanation)
     with st.container(horizontal=True):
         if st.button("Open this example", type="primary", icon=":material/route:"):
             navigation.jump("explain", **viewing.keys_of(run), user=user, likes=None, item=None)
