@@ -114,6 +114,17 @@ def test_the_downloads_hold_the_table(dashboard, saved):
     view.click("Prepare the table")
     table = pd.read_parquet(download(view, "Download Parquet"))
     pd.testing.assert_frame_equal(table, run.recommendations_with_reasons(), atol=1e-5)
+    group = run.segments().by_attribute["age"]["segment"].iloc[0]
+    view.choose("Only for users with", f"age: {group}")
+    view.click("Prepare the table")
+    assert set(pd.read_csv(download(view, "Download CSV"))["user"]) == set(run.users({"age": group}))
+    view.click("Prepare the report")
+    assert run.name in download(view, "Download the report").read_text()
+
+    view.tab("Segments")
+    view.choose("Group the users", "By age")
+    view.click_in_table("segments", group)
+    assert set(view.column("users", "User")) <= set(run.users({"age": group}))
 
 
 def test_hostile_names_stay_text_and_other_splits_are_refused(start_dashboard, small_tables):

@@ -24,7 +24,7 @@ def test_no_held_out_rows_no_graph_a_self_loop_and_a_user_with_every_item(start_
     assert "ranks 1 for user one" in view.text
     view.tab("What if")
     view.choose("Remove from the history", "i0")
-    assert "The top 10 after the change" in view.text
+    assert "No history is left" in view.text
     for dataset in "tiny", "bare":
         view.go("Intents")
         if dataset == "bare":

@@ -115,7 +115,7 @@ def _from_file(run: Run, chosen: Rules) -> None:
     given = Path(upload.name)
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, f"list.{file_stem(given.suffix)}")).write_bytes(upload.getvalue())
-        listed = Rules(**vars(chosen) | {pressed[0]: read_table(file, ["item"])["item"]})
+        listed = Rules(**vars(chosen) | {pressed[0]: read_table(file, ["item"])["item"].dropna()})
     stem, kept = file_stem(given.stem).strip("_") or "list", run.saved_rules()
     names = (stem[:70] + f"-{number}" * (number > 1) for number in range(1, len(kept) + 2))
     _keep(run, listed, next(name for name in names if kept.get(name, listed) == listed))

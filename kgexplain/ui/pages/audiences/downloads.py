@@ -1,13 +1,15 @@
-"""The tab that offers all recommendations with their reasons as files."""
+"""The tab that offers all recommendations with their reasons, and the run's report, as files."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 import pandas as pd
 import streamlit as st
 
 from kgexplain import workspace
 from kgexplain.analysis.attributes import choices
+from kgexplain.analysis.comparison.contenders import BASELINES, is_at_hand
 from kgexplain.analysis.export import REASONS
 from kgexplain.analysis.table_files import table_bytes
 from kgexplain.api.run import Run
@@ -17,7 +19,7 @@ from kgexplain.ui.components.text import count
 from kgexplain.ui.runtime import cache
 
 _FORMATS = {"CSV": ".csv", "Parquet": ".parquet", "DuckDB": ".duckdb"}
-_PREPARED = "downloads.prepared"
+T = TypeVar("T")
 
 
 def show(run: Run) -> None:
@@ -41,28 +43,44 @@ def show(run: Run) -> None:
         _recommendations(run, among)
     else:
         st.caption("This dashboard is read-only, and offers no files with every user's data.")
+    _report(run)
 
 
 def _recommendations(run: Run, among: list[str]) -> None:
-    """The table is made on request, behind a progress bar, and then kept for all formats."""
-    identity = run.view_key, among
+    make = partial(run.recommendations_with_reasons, users=run.users(among))
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.session_state.get(_PREPARED, (None, None))[0] != identity:
-            slot = st.empty()
-            if not slot.button("Prepare the table", type="primary"):
-                return
-
-            def report(fraction: float, message: str) -> None:
-                slot.progress(fraction, message)
-
-            table = run.recommendations_with_reasons(users=run.users(among), progress=report)
-            st.session_state[_PREPARED] = identity, table
-            slot.empty()
-        table = st.session_state[_PREPARED][1]
+        if (table := _prepared("table", (run.view_key, among), make)) is None:
+            return
         for label, suffix in _FORMATS.items():
             name = f"{run.name}-recommendations{'-backtest' * run.is_backtest}{suffix}"
             _download(f"Download {label}", partial(table_bytes, table, suffix), name)
         st.caption(count(len(table), "row"))
+
+
+def _report(run: Run) -> None:
+    widgets.heading("A report for a manager")
+    st.markdown(
+        "One page that opens offline: accuracy against the baselines, what drives the recommendations, the "
+        "intents, who is badly served, the audit's verdicts, and three examples."
+    )
+    if workspace.read_only() and not all(is_at_hand(model, run) for model in BASELINES):
+        st.caption("It needs baselines that have not been fitted, and a read-only dashboard trains nothing.")
+    elif (
+        page := _prepared("report", (run.view_key, run.last_audit().complete), run.report_html)
+    ) is not None:
+        _download("Download the report", page.encode, f"{run.name}-report.html")
+
+
+def _prepared(what: str, identity: object, make: Callable[..., T]) -> T | None:
+    """Made on request, behind a progress bar, and kept for as long as `identity` is the same."""
+    key = f"downloads.{what}"
+    if key not in st.session_state or st.session_state[key][0] != identity:
+        slot = st.empty()
+        if not slot.button(f"Prepare the {what}", type="primary"):
+            return None
+        st.session_state[key] = identity, make(progress=slot.progress)
+        slot.empty()
+    return st.session_state[key][1]
 
 
 def _download(label: str, content: Callable[[], bytes], name: str) -> None:

@@ -11,23 +11,27 @@ from kgexplain.ui.components import job_panel
 _QUICK_ITEMS, _QUICK_ROWS = 2000, 200_000  # up to here, it takes about half a second
 
 
-def is_slow(run: Run) -> bool:
-    large = len(run.data.items) > _QUICK_ITEMS or run.data.train.nnz > _QUICK_ROWS
-    return large and not all(is_at_hand(model, run) for model in BASELINES)
+def available(runs: list[Run]) -> tuple[str, ...]:
+    """The baselines that the page can have now. It says why any is missing, and redraws when they are ready.
 
-
-def being_fitted(runs: list[Run]) -> bool:
-    """Start the fit if it is needed, say so while it runs, and redraw the page at its end.
-
-    If the job leaves no result, or the dashboard is read-only, the page fits them itself.
+    If the job leaves no result, the page fits them itself.
     """
-    if workspace.read_only() or not is_slow(runs[0]):
-        return False
-    if (job := background.start_baselines([run.info for run in runs])).state != "running":
-        return False
+    at_hand, data = tuple(model for model in BASELINES if is_at_hand(model, runs[0])), runs[0].data
+    if at_hand == BASELINES:
+        return BASELINES
+    if workspace.read_only():
+        st.info(
+            "Some baselines are left out: they have not been fitted for this dataset, and a read-only "
+            "dashboard trains nothing. `kgexplain compare` fits them.",
+            icon=":material/info:",
+        )
+        return at_hand
+    is_quick = len(data.items) <= _QUICK_ITEMS and data.train.nnz <= _QUICK_ROWS
+    if is_quick or (job := background.start_baselines([run.info for run in runs])).state != "running":
+        return BASELINES
     st.info(
         "The baselines are being fitted, once for this dataset. They appear here when they are ready.",
         icon=":material/hourglass_top:",
     )
     job_panel.watch(job, lambda _: None)
-    return True
+    return ()

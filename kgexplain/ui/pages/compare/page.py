@@ -42,7 +42,7 @@ def render() -> None:
         else "**Backtest:** each run learned from the training rows, and is judged on the held-out ones."
     )
     with st.container():
-        comparison = _comparison(runs, with_baselines=not baselines.being_fitted(runs))
+        comparison = _comparison(runs, baselines.available(runs))
     views = {
         "Accuracy": overall.accuracy,
         "By user and item": overall.groups,
@@ -58,8 +58,8 @@ def render() -> None:
 
 
 @cache.derived(entries=4, spinner="Preparing the baselines, once for each dataset")
-def _comparison(runs: list[Run], with_baselines: bool) -> Comparison:
-    return compare(*runs, baselines=BASELINES if with_baselines else ())
+def _comparison(runs: list[Run], models: tuple[str, ...]) -> Comparison:
+    return compare(*runs, baselines=models)
 
 
 def _choose_runs(infos: list[RunInfo]) -> list[str]:

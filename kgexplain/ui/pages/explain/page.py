@@ -88,14 +88,12 @@ def _questions(subject: Subject, item: str, k: int) -> dict[str, Callable[[], No
 
 
 def _ranking(top: pd.DataFrame, item: str | None, is_cold: bool) -> None:
-    notes = top["note"].dropna()
     if is_cold:
-        what = (
-            f"is what is {notes.iloc[0]}, the same for everybody"
-            if len(notes)
-            else "rests on nothing of theirs"
+        basis = "".join(f": it goes by “{note}”" for note in top["note"].dropna()[:1])
+        st.info(
+            f"This user has liked nothing yet, so the list is not personal{basis}.",
+            icon=":material/person_add:",
         )
-        st.info(f"This user has liked nothing yet, so this list {what}.", icon=":material/person_add:")
     labels = {
         row["item"]: f"**{row['rank']}**&ensp;{md(row['name'])}"
         + f" :gray-badge[{row['note']}]" * (pd.notna(row["note"]) and not is_cold)
