@@ -63,6 +63,8 @@ def _follow(
         for row in range(part, len(out), PARTS):
             user = uint32(row)
             for place in range(user_starts[user], user_starts[user + 1]):
+                if strength[place] == 0:
+                    continue
                 for entry in range(uint32(starts[liked[place]]), uint32(starts[liked[place] + 1])):
                     soon = leads[min(entry + _AHEAD, len(leads) - 1), 0]
                     for line in range(0, 32, 16):

@@ -4,7 +4,7 @@ import numpy as np
 from numba import prange, uint32
 from scipy.sparse import csr_array
 
-from kgexplain.ops.jit import PARTS, kernel
+from kgexplain.ops.jit import PARTS, kernel, rows_of_part
 
 
 def product(left: csr_array, right: csr_array, onto: np.ndarray | None = None) -> np.ndarray:
@@ -12,6 +12,23 @@ def product(left: csr_array, right: csr_array, onto: np.ndarray | None = None) -
     out = np.zeros((left.shape[0], right.shape[1]), np.float32) if onto is None else onto
     _add_product(*arrays(left), *arrays(right), out)
     return out
+
+
+def times(left: csr_array, right: np.ndarray) -> np.ndarray:
+    """left @ right, for a dense float32 block."""
+    out = np.zeros((left.shape[0], right.shape[1]), np.float32)
+    _add_rows(*arrays(left), np.ascontiguousarray(right, np.float32), out)
+    return out
+
+
+def rows_of(matrix: csr_array) -> np.ndarray:
+    """[entries] the row of each."""
+    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
+
+
+def with_values(matrix: csr_array, values: np.ndarray) -> csr_array:
+    """The same entries, with other values."""
+    return csr_array((values.astype(np.float32), matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def entries_of(starts: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -62,6 +79,8 @@ def _add_product(
             i = uint32(row)
             for entry in range(left_starts[i], left_starts[i + 1]):
                 middle, weight = left_columns[entry], left_values[entry]
+                if weight == 0:
+                    continue
                 first, end = uint32(starts[middle]), uint32(starts[middle + 1])
                 if end - first == out.shape[1]:  # a full row needs no column look-up, and vectorises
                     full = values[first:]
@@ -70,3 +89,15 @@ def _add_product(
                 else:
                     for place in range(first, end):
                         out[i, uint32(columns[place])] += weight * values[place]
+
+
+@kernel("n1, n1, f1, f2, f2")
+def _add_rows(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, right: np.ndarray, out: np.ndarray
+) -> None:
+    for part in prange(PARTS):
+        for row in rows_of_part(starts, len(out), part):
+            for entry in range(starts[row], starts[row + 1]):
+                i, middle, weight = uint32(row), uint32(columns[entry]), values[entry]
+                for k in range(out.shape[1]):
+                    out[i, k] += weight * right[middle, k]

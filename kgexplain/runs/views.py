@@ -47,10 +47,12 @@ def read_view(info: RunInfo, data: Dataset, view: str) -> View:
     with ThreadPoolExecutor(1) as pool:
         weights = pool.submit(run_store.checked_weights, info)  # checked while the model is built
         try:
-            if view == TODAY:
-                data = data.today()
-            elif info.config["protocol"] == "ctr":
-                data = replace(click_pairs(data), split=load_file(weights.result())["split"].numpy().copy())
+            trained = data
+            if info.config["protocol"] == "ctr":
+                trained = replace(
+                    click_pairs(data), split=load_file(weights.result())["split"].numpy().copy()
+                )
+            data = data.today() if view == TODAY else trained
             model = model_type(info.model)(data, configure(info.model, info.config), None)
             stored = load_file(weights.result())  # mapped, so all that is kept of it is copied
             state = {key: value for key, value in stored.items() if "/" not in key and key != "split"}
@@ -60,7 +62,7 @@ def read_view(info: RunInfo, data: Dataset, view: str) -> View:
             elif f"{_PREFIX}lists" not in stored:  # format 1 was measured without this
                 model.serves_newcomers = False
             lists = state.pop("lists", None)
-            model.restore(migrate(state))
+            model.restore(migrate(state, model, trained))
         except (KgexplainError, KeyError, OSError, RuntimeError, SafetensorError) as error:
             weights.result()  # a damaged file is the likelier cause
             raise run_store.unreadable(info.name, "its weights do not match its description") from error

@@ -1,118 +1,155 @@
-"""Grounded KGIN, this project's extension: intents weight real paths, and those paths are the score."""
+"""Grounded KGIN, this project's extension: intents weight real paths, and every part of a score has a name."""
 
 from collections.abc import Iterator
-from itertools import product
+from dataclasses import replace
+from functools import cached_property, partial
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor
 
 from kgexplain.data.dataset import Dataset
-from kgexplain.models.base import Judge, Model
-from kgexplain.models.grounded.attribution import PathTerm
-from kgexplain.models.grounded.intents import GroundedIntents, Grounding
-from kgexplain.models.grounded.paths import PathWeights
+from kgexplain.models.base import Judge, Model, summed_scores
+from kgexplain.models.grounded import fitting
+from kgexplain.models.grounded.assembly import Assembly
+from kgexplain.models.grounded.paths import Slots
+from kgexplain.models.grounded.state import Held, Learned
 from kgexplain.models.histories import Histories
 from kgexplain.models.intents import Intents
 from kgexplain.models.kgin.attribution import VectorTerm
 from kgexplain.models.kgin.vectors import KGINConfig, Vectors
 from kgexplain.models.terms import Term
-from kgexplain.models.together import LikedTogether
 
-MOST_INTENTS = 8
-_STEP = 0.1  # of the grid on which the three terms' shares are chosen
+VECTOR_SETTINGS = KGINConfig.model_fields.keys() - {"protocol", "intents", "use_intents"}
+_SHARE_ON_REQUEST = 0.6
+_CLEAR_GAIN = 1.02
 
 
 class GroundedConfig(KGINConfig):
     intents: int | None = Field(  # type: ignore[assignment]
-        None, ge=1, le=64, description=f"P; by default one per relation, up to {MOST_INTENTS}."
+        None,
+        ge=1,
+        le=64,
+        description="P, half for relations and the rest for tastes; by default, what is found.",
     )
     together_l2: float | None = Field(
         None, gt=0, description="Ridge penalty of the liked-together weights; by default tuned on validation."
     )
+    graph_first: float = Field(
+        0.9, gt=0, le=1, description="How much of what facts can explain is theirs, and not liked together's."
+    )
     most_embedding: float = Field(
-        0.6,
+        0.0,
         ge=0,
         le=1,
-        description="Largest share of the mixture for KGIN's vectors, which paths hardly carry.",
+        description=f"Largest share for KGIN's vectors. 0 trains none; any of their settings makes it {_SHARE_ON_REQUEST}.",
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _vectors_on_request(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        return {"most_embedding": _SHARE_ON_REQUEST} | settings if VECTOR_SETTINGS & {*settings} else settings
+
+    @property
+    def by_epochs(self) -> bool:
+        return self.most_embedding > 0
 
 
 class GroundedKGIN(Model):
-    """ŷ = k · KGIN's score + g · Σ_r w_u(r) m_r(u, i) + c · Σ_j B_ji.
+    """ŷ = popularity + graph paths + tastes + liked together + followed by + again + dislikes.
 
-    `prepare` fits B, α and β; the epochs train KGIN's vectors under that α and β; `finish` chooses
-    k, g and c on validation.
+    `prepare` fits them all. On request, epochs then train KGIN's vectors under the same α and β, and
+    `finish` mixes them in if validation clearly gains.
     """
 
     name = "kgin-grounded"
-    summary = "KGIN whose intents weight real graph paths, plus items liked together."
+    summary = "Intents weight real graph paths and tastes; habits and items liked together add the rest."
     config_type = GroundedConfig
     config: GroundedConfig
-    mixture: Tensor  # the terms' weights, in their order
+    mixture: Tensor  # the weights of the named terms together, and of the vectors
 
     def __init__(self, data: Dataset, config: GroundedConfig, rng: np.random.Generator | None) -> None:
         super().__init__(data, config, rng)
-        self.paths, self.vectors = PathWeights(self.graph), Vectors(self.graph, config, rng)
-        self.grounding, self.together = Grounding(), LikedTogether(dropout=1.0, damping=0.5)
-        self.register_buffer("mixture", torch.tensor([1.0, 0.0, 0.0]))
-        self._intents = GroundedIntents(self.grounding, self.paths, self.vectors)
+        self.slots, self.learned = Slots(self.graph), Held(Learned)
+        self.vectors = Vectors(self.graph, config, rng) if config.by_epochs else None
+        self.register_buffer("mixture", torch.tensor([1.0, 0.0]))
+
+    @cached_property
+    def assembly(self) -> Assembly:
+        return Assembly(self.slots, self.learned.get(), self._has_intents)
 
     def terms(self) -> dict[str, Term]:
-        return {
-            "vectors": VectorTerm(self.vectors, self._intents),
-            "graph": PathTerm(self.paths, self._intents),
-            "together": self.together,
-        }
+        if self.vectors is None or not self.mixture[1]:
+            return self.assembly.terms
+        return self.assembly.terms | {"vectors": VectorTerm(self.vectors, self.assembly.intents)}
 
     def weights(self) -> dict[str, float]:
-        return dict(zip(self.terms(), self.mixture.tolist(), strict=True))
+        return {name: float(self.mixture[int(name == "vectors")]) for name in self.terms()}
+
+    @property
+    def kinds(self) -> list[str]:
+        return list(dict.fromkeys([*super().kinds, *VectorTerm.kinds]))
 
     @property
     def intents(self) -> Intents | None:
-        return self._intents if self.config.use_intents and len(self.data.relations) else None
+        return self.assembly.intents if self._has_intents else None
 
     @classmethod
     def memory_needed(cls, data: Dataset, config: GroundedConfig) -> dict[str, int]:
-        return Vectors.memory_needed(data, config)
+        return Vectors.memory_needed(data, config) if config.by_epochs else {}
 
     def use(self, device: torch.device, ops: ModuleType | None = None) -> None:
         super().use(device, ops)
-        self.vectors.use(device, self.ops)
+        if self.vectors is not None:
+            self.vectors.use(device, self.ops)
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        super().restore(state)
+        vars(self).pop("assembly", None)
 
     def prepare(self, judge: Judge, rng: np.random.Generator) -> None:
-        self.together.tune(self.data.train, judge, self.config.together_l2)
-        intents = self.config.intents or min(max(self.graph.n_relations, 1), MOST_INTENTS)
-        self.grounding.fit(self.paths, self.data.train, intents if self.config.use_intents else 1, rng)
-
-    def losses(self, epoch: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        alpha = self.grounding.alpha().to(self.device)
-        beta = self.grounding.beta(self.grounding.user_evidence).to(self.device)
-        return (self.vectors.loss(*batch, rng, alpha, beta) for batch in self.vectors.batches(rng))
-
-    def freeze(self) -> None:
-        self.vectors.freeze(self.grounding.alpha().to(self.device))
-
-    def finish(self, judge: Judge) -> None:
-        """Try every mixture on a grid. Each is judged with its neighbours, which steadies the choice."""
-        active = np.flatnonzero(np.diff(self.data.train.indptr))
-        sample = Histories.stored(self.data, active[:: -(-len(active) // 256)])
-        scorers = [term.scores for term in self.terms().values()]
-        spread = np.array([np.median(term.std(1)) or term.std() for term in (of(sample) for of in scorers)])
-        grid = np.arange(0, 1 + _STEP / 2, _STEP)
-        shares = np.array([(k, g, 1 - k - g) for k, g in product(grid, grid) if k + g < 1 + _STEP / 2]).clip(
-            min=0
-        )
-        shares[:, 1] = shares[:, 1].clip(min=_STEP / 4)  # graph paths always take some part
-        weights = np.divide(shares, spread, out=np.zeros_like(shares), where=spread > 0)
-        closeness = np.exp(-np.square(shares[:, None] - shares[None]).sum(2) / (2 * _STEP**2))
-        steadied = closeness @ judge.of_mixtures(scorers, weights) / closeness.sum(1)
-        steadied[shares[:, 0] > self.config.most_embedding + 1e-9] = -np.inf
-        # Dividing by 4 brings top scores near 1, which keeps their float32 error small.
-        self.mixture = torch.tensor(weights[steadied.argmax()] / 4, dtype=torch.float32)
+        config = self.config
+        count = config.intents if self._has_intents else 1
+        self._hold(fitting.fit(self.slots, judge, rng, count, config.graph_first, config.together_l2))
+        if self.vectors is not None:
+            self.mixture = self.mixture.new_tensor([0.0, 1.0])  # so that validation sees the vectors learn
 
     def reread_history(self) -> None:
-        self.together.fit(self.data.train, float(self.together.penalty))
-        self.grounding.user_evidence = self.grounding.evidence(self.paths, self.data.train)
+        self._hold(fitting.refit(self.slots, self.learned.get(), self.config.graph_first))
+
+    def losses(self, epoch: int, rng: np.random.Generator) -> Iterator[Tensor]:
+        intents, vectors = self.assembly.intents, self.vectors
+        if vectors is None or not self.mixture[1]:
+            return iter(())
+        alpha, beta = (
+            torch.from_numpy(values).to(self.device)
+            for values in (intents.alpha, intents.beta(Histories.stored(self.data)))
+        )
+        return (vectors.loss(*batch, rng, alpha, beta) for batch in vectors.batches(rng))
+
+    def freeze(self) -> None:
+        if self.vectors is not None:
+            self.vectors.freeze(torch.from_numpy(self.assembly.intents.alpha).to(self.device))
+
+    def finish(self, judge: Judge) -> None:
+        if self.vectors is None:
+            return
+        named = partial(summed_scores, [(term, 1.0) for term in self.assembly.terms.values()])
+        scorers = [named, VectorTerm(self.vectors, self.assembly.intents).scores]
+        spread = [np.median(scorer(fitting.sample_of(self.data)).std(1)) for scorer in scorers]
+        shares = np.linspace(0, self.config.most_embedding, 7)
+        weights = np.column_stack([1 - shares, shares * spread[0] / (spread[1] + 1e-12)])
+        found = judge.of_mixtures(scorers, weights)
+        best = found.argmax() if found.max() > _CLEAR_GAIN * found[0] else 0
+        self.mixture = torch.tensor(weights[best], dtype=torch.float32)
+
+    @property
+    def _has_intents(self) -> bool:
+        return self.config.use_intents and len(self.data.relations) > 0
+
+    def _hold(self, learned: Learned) -> None:
+        self.learned.set(learned)
+        vars(self).pop("assembly", None)

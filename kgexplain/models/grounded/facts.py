@@ -1,0 +1,171 @@
+"""The graph goes first: popularity, paths and tastes are fitted to the histories before liked together is."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy.optimize import nnls
+from scipy.sparse import csr_array, diags_array
+from scipy.sparse.linalg import lsqr
+
+from kgexplain.models.grounded.paths import PathWeights, Slots
+from kgexplain.models.grounded.state import FactFit, FactWeights, Tastes
+from kgexplain.models.grounded.tastes import Membership
+from kgexplain.models.together import Explained, user_weights
+from kgexplain.ops import sparse
+
+DAMPING = 0.5  # a user weighs |N_u|^−DAMPING
+FAN = 0.3
+PATH_APPEAL, TASTE_APPEAL = 0.8, 0.9  # powers of an item's popularity
+# The mean of three nested fits shares the credit: popularity alone, with paths, and with tastes too.
+CREDIT = np.array([0.1, 0.55, 0.35])
+_BANDS = 2, 6, 25, 100  # of a slot's size
+_LARGEST_RELATIONS = 7  # the others share their weights, until each slot gets its own
+_SLOT_DOUBT = 3.0  # pairs of likes that a slot's own weight must outweigh
+_LEAST = 0.05  # of the mean weight, so that every slot can earn one
+_FIT_ITEMS, _FIT_LIKES, _FIT_USERS, _SLOT_WORK, _CHUNK = 4096, 60_000, 2048, 8e8, 128
+
+Wanted = Callable[[np.ndarray], np.ndarray]
+"""[users, items] what the terms should reproduce for these rows of the history."""
+
+
+def kernel_of(slots: Slots, facts: FactFit) -> Explained:
+    """Blocks of K, for `targets` that are the first of the `sources`."""
+    paths, tastes = _ungated(slots, facts.paths), Membership(slots, facts.tastes)
+
+    def block(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        found = torch.from_numpy(paths.between(sources, targets))
+        found += torch.from_numpy(facts.popularity[targets]).float()
+        left, right = tastes.of_items[sources], tastes.targets[targets]
+        return found.addmm_(torch.from_numpy(left), torch.from_numpy(right).T).fill_diagonal_(0).numpy()
+
+    return block
+
+
+def damped_popularity(history: csr_array) -> np.ndarray:
+    return history.T @ user_weights(history, DAMPING).astype(float) + 1
+
+
+def estimated_popularity(slots: Slots, popularity: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """For the `new` items, by ridge regression of the others' root popularity on their TF-IDF facts."""
+    if not new.any() or new.all():
+        return popularity
+    facts = slots.members @ diags_array(np.log(len(new) / np.maximum(slots.size, 1)))
+    facts = csr_array(diags_array(1 / np.sqrt((facts * facts).sum(1) + 1e-9)) @ facts)
+    known = np.sqrt(popularity[~new])
+    weights = lsqr(facts[~new], known - known.mean(), damp=1.0, iter_lim=30)[0] if len(slots) else np.zeros(0)
+    guess = np.where(np.diff(facts.indptr), known.mean() + facts @ weights, 1)
+    return np.where(new, guess.clip(min=1) ** 2, popularity)
+
+
+def fit_facts(
+    slots: Slots, history: csr_array, tastes: Tastes, new: np.ndarray, wanted: Wanted | None = None
+) -> FactFit:
+    """Predict each row of `history` from its other items by least squares, with no weight below 0.
+
+    Paths get one weight for each relation and band of slot size, which each slot then corrects by what
+    was observed over what was predicted. The `new` items take no part, and get what their facts suggest.
+    """
+    popularity = damped_popularity(history)
+    mass, standing = slots.mass(popularity), estimated_popularity(slots, popularity, new)
+    in_tastes = popularity @ Membership(slots, tastes).of_items
+    unit = FactFit(
+        FactWeights(slots.keys, 1 / mass, standing**PATH_APPEAL, FAN),
+        replace(tastes, appeal=standing**TASTE_APPEAL, gain=1 / (in_tastes + 1)),
+        standing / popularity.sum(),
+    )
+    known, sample = unit.scaled(~new), _Sample(history, wanted)
+
+    by_size = np.argsort(-np.bincount(slots.relation, slots.size * (slots.size > 1)), kind="stable")
+    rank = np.minimum(np.argsort(by_size), _LARGEST_RELATIONS)[slots.relation]
+    _, band = np.unique(rank * 8 + np.searchsorted(_BANDS, slots.size, "right"), return_inverse=True)
+    gram, pull = _normal_equations(slots, known, band, sample)
+    fits = np.array([_first_only(gram, pull, count) for count in (1, len(pull) - 1, len(pull))])
+
+    least = max(_LEAST * np.average(fits[1, 1:-1][band], weights=mass) if len(band) else 0, fits[0, 0] / 500)
+    start = replace(known.paths, weight=(fits[1, 1:-1][band] + least) / mass)
+    ratio = _observed_over_predicted(slots, start, fits[1, 0] * known.popularity, sample)
+    blend = CREDIT @ fits
+    return FactFit(
+        replace(unit.paths, weight=((blend[1:-1][band] + least) * ratio / mass).astype(np.float32)),
+        replace(unit.tastes, gain=unit.tastes.gain * max(blend[-1], least / 10)),
+        unit.popularity * blend[0],
+    )
+
+
+class _Sample:
+    """Users in a fixed random order, a few at a time, each row scaled by the root of the user's weight."""
+
+    def __init__(self, history: csr_array, wanted: Wanted | None) -> None:
+        self.history, self.wanted, self.root = history, wanted, np.sqrt(user_weights(history, DAMPING))
+        self.users = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(history.indptr)))
+
+    def chunks(self, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """[items, users] each: the histories, and what should be predicted."""
+        users = self.users[:count]
+        for rows in (users[start : start + _CHUNK] for start in range(0, len(users), _CHUNK)):
+            liked = (diags_array(self.root[rows]) @ self.history[rows]).T.toarray(order="C")
+            yield liked, liked if self.wanted is None else np.float32(self.wanted(rows).T * self.root[rows])
+
+
+def _ungated(slots: Slots, weights: FactWeights) -> PathWeights:
+    return PathWeights(slots, weights, np.zeros(slots.graph.n_relations, int))
+
+
+def _normal_equations(
+    slots: Slots, unit: FactFit, band: np.ndarray, sample: _Sample
+) -> tuple[np.ndarray, np.ndarray]:
+    """Over the most popular items, for the features: popularity, the paths of each band, and tastes."""
+    paths, tastes = _ungated(slots, unit.paths), Membership(slots, unit.tastes)
+    items, bands = np.argsort(-unit.popularity, kind="stable")[:_FIT_ITEMS], band.max(initial=-1) + 1
+    target, returning = paths.target[items].tocoo(), paths.returning[items].tocoo()
+    rows, height = (band[target.col] + 1) * len(items) + target.row, (bands + 2) * len(items)
+    stacked = csr_array((target.data, (rows, target.col)), (height, len(slots)))
+    own = np.bincount(rows, returning.data, height).reshape(-1, len(items))
+    own[0], own[-1] = unit.popularity[items], (tastes.of_items * tastes.targets).sum(1)[items]
+
+    gram, pull, source = np.zeros((bands + 2,) * 2), np.zeros(bands + 2), paths.source.T.tocsr()
+    likes = np.cumsum(np.diff(sample.history.indptr)[sample.users])
+    for liked, wanted in sample.chunks(int(np.clip(np.searchsorted(likes, _FIT_LIKES), 512, _FIT_USERS))):
+        features = sparse.times(stacked, sparse.times(source, liked)).reshape(bands + 2, len(items), -1)
+        features[0] = np.outer(unit.popularity[items], liked.sum(0))
+        features[-1] = tastes.targets[items] @ (tastes.of_items.T @ liked)
+        item, user = np.nonzero(here := liked[items])
+        features[:, item, user] -= own[:, item] * here[item, user]
+        flat = torch.from_numpy(features).flatten(1)
+        gram += (flat @ flat.T).numpy()
+        pull += (flat @ torch.from_numpy(wanted[items]).flatten()).numpy()
+    return gram, pull
+
+
+def _first_only(gram: np.ndarray, pull: np.ndarray, count: int) -> np.ndarray:
+    """Non-negative least squares with only the first `count` features."""
+    weights, size = np.zeros(len(pull)), np.sqrt(np.diag(gram))
+    if len(used := np.flatnonzero(size[:count] > 1e-5 * size.max())):
+        scaled = gram[np.ix_(used, used)] / np.outer(size[used], size[used])
+        root = np.linalg.cholesky(scaled + 1e-3 * np.eye(len(used)))
+        weights[used] = nnls(root.T, np.linalg.solve(root, pull[used] / size[used]))[0] / size[used]
+    return weights
+
+
+def _observed_over_predicted(
+    slots: Slots, weights: FactWeights, popularity: np.ndarray, sample: _Sample
+) -> np.ndarray:
+    """[slots] the likes at the ends of each slot's paths, over what the weights predict there."""
+    paths = _ungated(slots, replace(weights, weight=np.ones(len(slots))))
+    source, target = paths.source.T.tocsr(), paths.target.T.tocsr()
+    weighted = csr_array(paths.target @ diags_array(weights.weight))
+    own = (paths.returning @ weights.weight + popularity).astype(np.float32)[:, None]
+    at_slots, at_items = np.zeros((2, len(slots))), np.zeros((2, len(popularity)))
+    for liked, wanted in sample.chunks(max(int(_SLOT_WORK / (source.nnz + 10 * len(popularity))), 512)):
+        reach = sparse.times(source, liked)
+        predicted = sparse.times(weighted, reach) - own * liked
+        predicted += np.outer(popularity.astype(np.float32), liked.sum(0))
+        for side, values in enumerate((wanted, predicted)):
+            at_slots[side] += np.einsum("su,su->s", reach, sparse.times(target, values))
+            at_items[side] += np.einsum("iu,iu->i", liked, values)
+    observed, expected = (at_slots - at_items @ paths.returning).clip(min=0)
+    one_pair = (source.sum(1) / np.maximum(np.diff(source.indptr), 1)) * (target.sum(1) / slots.size)
+    doubt = _SLOT_DOUBT * one_pair + 1e-9
+    return (observed + doubt) / (expected + doubt)

@@ -1,0 +1,184 @@
+"""Training the grounded model: facts first, then liked together, then how much time and habits count."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kgexplain.data.dataset import Dataset
+from kgexplain.models.base import Judge, summed_scores
+from kgexplain.models.grounded.assembly import Assembly
+from kgexplain.models.grounded.facts import DAMPING, damped_popularity, fit_facts, kernel_of
+from kgexplain.models.grounded.habits import disliked_alike, followed_by, standings_of
+from kgexplain.models.grounded.intents import HABITS, ground, read_everyone, with_power
+from kgexplain.models.grounded.paths import Slots
+from kgexplain.models.grounded.recency import FLAT, HALF_LIVES, Reading
+from kgexplain.models.grounded.state import FactFit, Learned, Mixture, Tastes
+from kgexplain.models.grounded.tastes import find_tastes, no_tastes
+from kgexplain.models.grounded.terms import new_items
+from kgexplain.models.grounded.timing import Shortlists, moments_of
+from kgexplain.models.histories import Histories
+from kgexplain.models.ranking import Scorer, top_k
+from kgexplain.models.terms import Term
+from kgexplain.models.together import LikedTogether, Recipe
+
+TASTES = 12
+RECIPE = Recipe(dropout=1.0, damping=DAMPING, smoothing=0.15, levelling=0.07)
+LENGTH_POWER = 0.5
+NOTHING = Mixture(0 * FLAT, 0 * FLAT, np.zeros((3, 2)), 0.0, 0.0, LENGTH_POWER)
+_FEWEST_MOMENTS = 30
+_LEAST_SHARE = 0.02  # of the top scores, below which a taste or habit is not worth naming
+_DISLIKE_WEIGHTS, _DISLIKE_COST = (1.0, 0.4, 0.15), 0.995
+_ITEMS_A_TASTE = 20
+
+
+def fit(
+    slots: Slots,
+    judge: Judge,
+    rng: np.random.Generator,
+    intents: int | None,
+    graph_first: float,
+    penalty: float | None,
+) -> Learned:
+    """With exactly `intents` intents as far as the graph allows, none of them a habit; or with those found."""
+    data, together = slots.graph.data, LikedTogether(RECIPE)
+    histories = Histories.stored(data)
+    relations = None if intents is None else max(min(-(-intents // 2), len(data.relations)), 1)
+    count = min(TASTES, len(data.items) // _ITEMS_A_TASTE) if intents is None else intents - (relations or 0)
+    judge.report("Finding tastes")
+    tastes = find_tastes(slots, histories.liked, damped_popularity(histories.liked), count, rng)
+    judge.report("Weighing the graph's paths")
+    facts = _facts(slots, tastes, graph_first)
+    together.tune(histories.liked, judge, penalty, kernel_of(slots, facts.scaled(~new_items(data))))
+    judge.report("Reading each user's intents")
+    learned = Learned(
+        facts=facts,
+        together=together.matrix,
+        penalty=float(together.penalty),
+        followed=followed_by(histories) if data.timestamp is not None else _empty(data),
+        disliked=disliked_alike(histories),
+        standings=standings_of(histories),
+        grounding=ground(slots, facts.paths.weight, relations, rng),
+        mixture=replace(NOTHING, likes=FLAT),
+    )
+    if data.timestamp is not None or data.repeats:
+        judge.report("Choosing how much recent events and habits count")
+        learned = replace(learned, mixture=_timed(Assembly(slots, learned), rng))
+    learned = _measured(Assembly(slots, learned), keep_intents=intents is not None)
+    judge.report("Choosing how much intents and dislikes count")
+    return _with_new_items(slots, _chosen(slots, learned, judge))
+
+
+def refit(slots: Slots, learned: Learned, graph_first: float) -> Learned:
+    """On the rows of another view. The intents, the penalty and the mixture stay."""
+    data, together = slots.graph.data, LikedTogether(RECIPE)
+    histories, facts = Histories.stored(data), _facts(slots, learned.facts.tastes, graph_first)
+    together.fit(histories.liked, learned.penalty, kernel_of(slots, facts.scaled(~new_items(data))))
+    learned = replace(
+        learned,
+        facts=facts,
+        together=together.matrix,
+        followed=followed_by(histories) if learned.mixture.followed.any() else _empty(data),
+        disliked=disliked_alike(histories),
+        standings=standings_of(histories),
+        grounding=read_everyone(slots, learned.grounding),
+    )
+    return _with_new_items(slots, learned)
+
+
+def sample_of(data: Dataset) -> Histories:
+    active = np.flatnonzero(np.diff(data.train.indptr))
+    return Histories.stored(data, active[:: -(-len(active) // 128)])
+
+
+def _facts(slots: Slots, tastes: Tastes, graph_first: float) -> FactFit:
+    data = slots.graph.data
+    return fit_facts(slots, Histories.stored(data).liked, tastes, new_items(data)).scaled(graph_first)
+
+
+def _timed(assembly: Assembly, rng: np.random.Generator) -> Mixture:
+    """One weight for each recency curve of the likes and of followed by, for lately, and for again."""
+    data, curves = assembly.slots.graph.data, np.eye(len(HALF_LIVES))
+    units = [replace(NOTHING, likes=FLAT)]
+    if data.timestamp is not None:
+        units += [replace(NOTHING, likes=curve) for curve in curves[1:-1]]
+        units += [replace(NOTHING, followed=curve) for curve in curves[:-1]] + [replace(NOTHING, lately=1.0)]
+    if data.repeats:
+        again = np.eye(NOTHING.again.size).reshape(-1, *NOTHING.again.shape)
+        units += [replace(NOTHING, again=unit) for unit in (again[-2:] if data.timestamp is None else again)]
+
+    def for_each_like(unit: Mixture) -> Scorer:
+        scorer, size = _scorer(assembly.terms_under(unit)), Reading(FLAT, LENGTH_POWER).size
+        return lambda histories: (
+            scorer(histories) / size(histories).clip(min=1e-3)[:, None].astype(np.float32)
+        )
+
+    moments = moments_of(data, rng)
+    lists = Shortlists.of(moments, [*map(for_each_like, units)]) if len(moments.histories) else None
+    if lists is None or len(lists.liked) < _FEWEST_MOMENTS:
+        return units[0].plus(units[-2].times(0.1)) if data.repeats else units[0]
+    weights, mixture = lists.fit(least=0.05 * (np.arange(len(units)) == 0)), NOTHING
+    weights[0] = weights[0] or 1.0
+    for unit, weight in zip(units, weights, strict=True):
+        mixture = mixture.plus(unit.times(weight))
+    return mixture
+
+
+def _measured(assembly: Assembly, keep_intents: bool) -> Learned:
+    """Scale the top scores to about 1, drop what hardly counts, and give the intents their share as mass."""
+    learned, sample = assembly.learned, sample_of(assembly.slots.graph.data)
+    scores = {name: term.scores(sample) for name, term in assembly.terms.items()}
+    items = top_k(np.sum([*scores.values()], 0), sample.excluded, 10)[0]
+    sizes = {
+        name: np.abs(np.take_along_axis(each, items, 1)).mean(dtype=float) for name, each in scores.items()
+    }
+    total = sum(sizes.values()) or 1.0
+    shares = {name: size / total for name, size in sizes.items() if size >= _LEAST_SHARE * total}
+    mixture, facts = learned.mixture.times(1 / total), learned.facts
+    if "followed" not in shares:
+        mixture, learned = replace(mixture, followed=0 * FLAT), replace(learned, followed=_empty(sample))
+    if not ("tastes" in shares or keep_intents):
+        facts = replace(facts, tastes=no_tastes(sample.n_items))
+    tastes = shares.get("tastes", _LEAST_SHARE) * bool(facts.tastes.gain.size)
+    habits = [0 if keep_intents else shares.get(habit, 0) for habit in HABITS]
+    mass = np.array([shares.get("graph", _LEAST_SHARE), tastes, *habits])
+    return replace(
+        learned, facts=facts, mixture=mixture, grounding=replace(learned.grounding, mass=mass / mass.sum())
+    )
+
+
+def _chosen(slots: Slots, learned: Learned, judge: Judge) -> Learned:
+    """Dislikes count as much as they can at next to no cost in validation."""
+    if learned.disliked.nnz:
+        assembly, unit = Assembly(slots, learned), learned.mixture.likes.sum()
+        scorers = [
+            _scorer(terms) for terms in (assembly.terms, assembly.terms_under(replace(NOTHING, dislike=unit)))
+        ]
+        found = judge.of_mixtures(scorers, np.array([(1, weight) for weight in (*_DISLIKE_WEIGHTS, 0)]))
+        place = min(int(np.argmax(found >= _DISLIKE_COST * found.max())), len(_DISLIKE_WEIGHTS) - 1)
+        learned = replace(learned, mixture=replace(learned.mixture, dislike=unit * _DISLIKE_WEIGHTS[place]))
+    return learned
+
+
+def _with_new_items(slots: Slots, learned: Learned) -> Learned:
+    """A new item has only the terms of facts, so they are scaled as far as they predict old items' scores."""
+    data = slots.graph.data
+    if not (new := new_items(data)).any():
+        return learned
+    assembly, sample = Assembly(slots, learned), sample_of(data)
+    of_facts = assembly.terms_under(replace(NOTHING, likes=learned.mixture.likes))
+    del of_facts["together"]
+    open_items = (sample.liked.toarray() == 0) & ~new
+    part, whole = (_scorer(terms)(sample)[open_items].astype(float) for terms in (of_facts, assembly.terms))
+    gain = max(part @ whole / (part @ part), 1) if part.any() else 1
+    return replace(learned, facts=learned.facts.scaled(np.where(new, gain, 1)))
+
+
+def _scorer(terms: dict[str, Term]) -> Scorer:
+    return partial(summed_scores, [(term, 1.0) for term in terms.values()])
+
+
+def _empty(of: Dataset | Histories) -> csr_array:
+    size = of.n_items if isinstance(of, Histories) else len(of.items)
+    return csr_array((size, size), dtype=np.float32)
