@@ -21,6 +21,13 @@ def times(left: csr_array, right: np.ndarray) -> np.ndarray:
     return out
 
 
+def dots_at(pattern: csr_array, left: csr_array, right: csr_array) -> np.ndarray:
+    """[entries] of left @ right.T, only where `pattern` has one."""
+    out, scratch = np.empty(pattern.nnz, np.float32), np.zeros((PARTS, left.shape[1]), np.float32)
+    _dots(*arrays(pattern)[:2], *arrays(left), *arrays(right), scratch, out)
+    return out
+
+
 def rows_of(matrix: csr_array) -> np.ndarray:
     """[entries] the row of each."""
     return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
@@ -101,3 +108,30 @@ def _add_rows(
                 i, middle, weight = uint32(row), uint32(columns[entry]), values[entry]
                 for k in range(out.shape[1]):
                     out[i, k] += weight * right[middle, k]
+
+
+@kernel("n1, n1, n1, n1, f1, n1, n1, f1, f2, f1")
+def _dots(
+    pattern_starts: np.ndarray,
+    pattern_columns: np.ndarray,
+    left_starts: np.ndarray,
+    left_columns: np.ndarray,
+    left_values: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    scratch: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for part in prange(PARTS):
+        dense = scratch[part]
+        for row in rows_of_part(pattern_starts, len(pattern_starts) - 1, part):
+            for entry in range(left_starts[row], left_starts[row + 1]):
+                dense[left_columns[entry]] = left_values[entry]
+            for place in range(pattern_starts[row], pattern_starts[row + 1]):
+                other, total = pattern_columns[place], np.float32(0)
+                for entry in range(uint32(starts[other]), uint32(starts[other + 1])):
+                    total += values[entry] * dense[uint32(columns[entry])]
+                out[place] = total
+            for entry in range(left_starts[row], left_starts[row + 1]):
+                dense[left_columns[entry]] = 0

@@ -43,7 +43,9 @@ def _grounded(old: dict[str, np.ndarray], data: Dataset) -> Learned:
         return values if n_relations else np.ones((*values.shape[:-1], 1), np.float32)
 
     weight = graph_weight * old["grounding.relation_scale"][slots.relation] * slots.mass(popularity) ** -0.75
-    paths = FactWeights(slots.keys, weight, np.sqrt(popularity), fan=0.5)
+    paths = FactWeights(
+        slots.keys, weight, np.sqrt(popularity), 0.5, np.zeros(n_items, bool), np.ones(len(slots))
+    )
     together = together_weight * old["together.values"], old["together.columns"], old["together.starts"]
     evidence = by_group(old["grounding.user_evidence"])
     return Learned(
@@ -51,6 +53,7 @@ def _grounded(old: dict[str, np.ndarray], data: Dataset) -> Learned:
         together=csr_array(together, shape=(n_items, n_items)),
         followed=nothing,
         disliked=nothing,
+        followed_by_facts=0.0,
         penalty=float(old["together.penalty"][0]),
         standings=Standings(*np.zeros((3, n_items))),
         grounding=Grounding(
@@ -61,7 +64,8 @@ def _grounded(old: dict[str, np.ndarray], data: Dataset) -> Learned:
             usual=np.full(groups, 1 / groups),
             evidence=evidence,
             sharpness=float(old["grounding.sharpness"]),
-            power=1.0,
+            traffic=np.ones(groups),
+            personal=1.0,
             scale=np.ones(groups),
             mass=np.array([1.0, 0, 0, 0, 0]),
             habit_usual=np.ones(3),

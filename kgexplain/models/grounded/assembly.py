@@ -38,19 +38,21 @@ class Assembly:
         return self._terms(mixture, self._intents(mixture))
 
     def _intents(self, mixture: Mixture) -> GroundedIntents:
-        likes = Reading(mixture.likes, mixture.length_power)
-        return GroundedIntents(self.learned.grounding, self.paths, self.tastes, likes, self.shows_intents)
+        curve = mixture.likes + self.learned.followed_by_facts * mixture.followed
+        reading = Reading(curve, mixture.length_power)
+        return GroundedIntents(self.learned.grounding, self.paths, self.tastes, reading, self.shows_intents)
 
     def _terms(self, mixture: Mixture, intents: GroundedIntents) -> dict[str, Term]:
         learned, likes, terms = self.learned, intents.reading, dict[str, Term]()
-        if mixture.likes.any():
+        if likes.curve.any():
             terms["graph"] = PathTerm(self.paths, likes, intents)
-            terms["together"] = TogetherTerm(learned.together, likes)
-            if self.tastes.count:
-                terms["tastes"] = TasteTerm(likes, intents)
-        standing = mixture.likes.sum() * learned.facts.popularity + mixture.lately * learned.standings.lately
+        if mixture.likes.any():
+            terms["together"] = TogetherTerm(learned.together, Reading(mixture.likes, likes.power))
+        if likes.curve.any() and self.tastes.count:
+            terms["tastes"] = TasteTerm(likes, intents)
+        standing = likes.curve.sum() * learned.facts.popularity + mixture.lately * learned.standings.lately
         if standing.any():
-            terms["popularity"] = PopularTerm(standing, likes, intents)
+            terms["popularity"] = PopularTerm(standing, learned.facts.paths.new, likes, intents)
         if mixture.followed.any():
             terms["followed"] = FollowedTerm(
                 learned.followed, Reading(mixture.followed, likes.power), intents

@@ -6,20 +6,21 @@ from dataclasses import replace
 import numpy as np
 import torch
 from scipy.optimize import nnls
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, hstack
 from scipy.sparse.linalg import lsqr
 
 from kgexplain.models.grounded.paths import PathWeights, Slots
 from kgexplain.models.grounded.state import FactFit, FactWeights, Tastes
 from kgexplain.models.grounded.tastes import Membership
-from kgexplain.models.together import Explained, user_weights
+from kgexplain.models.together import user_weights
 from kgexplain.ops import sparse
 
 DAMPING = 0.5  # a user weighs |N_u|^−DAMPING
 FAN = 0.3
 PATH_APPEAL, TASTE_APPEAL = 0.8, 0.9  # powers of an item's popularity
-# The mean of three nested fits shares the credit: popularity alone, with paths, and with tastes too.
-CREDIT = np.array([0.1, 0.55, 0.35])
+# A mean of four fits shares the credit: popularity alone, with paths, with tastes, and with both.
+CREDIT = np.array([0.05, 0.67, 0.16, 0.12])
+NEW_APPEAL, NEW_MASS, NEW_STANDING = 0.5, 0.25, 0.3
 _BANDS = 2, 6, 25, 100  # of a slot's size
 _LARGEST_RELATIONS = 7  # the others share their weights, until each slot gets its own
 _SLOT_DOUBT = 3.0  # pairs of likes that a slot's own weight must outweigh
@@ -30,17 +31,38 @@ Wanted = Callable[[np.ndarray], np.ndarray]
 """[users, items] what the terms should reproduce for these rows of the history."""
 
 
-def kernel_of(slots: Slots, facts: FactFit) -> Explained:
-    """Blocks of K, for `targets` that are the first of the `sources`."""
-    paths, tastes = _ungated(slots, facts.paths), Membership(slots, facts.tastes)
+class Kernel:
+    """K, with no gate and with 0 from an item to itself."""
 
-    def block(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        found = torch.from_numpy(paths.between(sources, targets))
-        found += torch.from_numpy(facts.popularity[targets]).float()
-        left, right = tastes.of_items[sources], tastes.targets[targets]
-        return found.addmm_(torch.from_numpy(left), torch.from_numpy(right).T).fill_diagonal_(0).numpy()
+    def __init__(self, slots: Slots, facts: FactFit) -> None:
+        self.paths, self.tastes = _ungated(slots, facts.paths), Membership(slots, facts.tastes)
+        self.popularity = facts.popularity.astype(np.float32)
 
-    return block
+    def block(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        found = torch.from_numpy(self.paths.between(sources, targets))
+        found += torch.from_numpy(self.popularity[targets])
+        left, right = self.tastes.of_items[sources], self.tastes.targets[targets]
+        found.addmm_(torch.from_numpy(left), torch.from_numpy(right).T)
+        found[np.intersect1d(sources, targets, return_indices=True)[1:]] = 0
+        return found.numpy()
+
+    def take_from(self, matrix: csr_array, popularity: np.ndarray) -> tuple[csr_array, float]:
+        """(matrix − κK)₊, and the κ that least squares gives on the rows of items drawn by popularity."""
+        items = np.arange(len(popularity))
+        rows = np.unique(np.random.default_rng(0).choice(items, _CHUNK, p=popularity / popularity.sum()))
+        block = self.block(rows, items)
+        share = float((matrix[rows] * block).sum() / (np.square(block).sum(dtype=float) + 1e-30))
+        left, right = (
+            hstack([factor, csr_array(tastes), csr_array(column[:, None])], "csr")
+            for factor, tastes, column in (
+                (self.paths.source, self.tastes.of_items, np.ones(len(items))),
+                (self.paths.target, self.tastes.targets, self.popularity),
+            )
+        )
+        rest = matrix.copy()
+        rest.data = (matrix.data - share * sparse.dots_at(matrix, left, right)).clip(min=0)
+        rest.eliminate_zeros()
+        return rest, share
 
 
 def damped_popularity(history: csr_array) -> np.ndarray:
@@ -70,8 +92,10 @@ def fit_facts(
     popularity = damped_popularity(history)
     mass, standing = slots.mass(popularity), estimated_popularity(slots, popularity, new)
     in_tastes = popularity @ Membership(slots, tastes).of_items
+    typical = popularity.sum() / 20
+    appeal = standing ** np.where(new, NEW_APPEAL, PATH_APPEAL)
     unit = FactFit(
-        FactWeights(slots.keys, 1 / mass, standing**PATH_APPEAL, FAN),
+        FactWeights(slots.keys, 1 / mass, appeal, FAN, new, (mass / typical) ** NEW_MASS),
         replace(tastes, appeal=standing**TASTE_APPEAL, gain=1 / (in_tastes + 1)),
         standing / popularity.sum(),
     )
@@ -81,16 +105,25 @@ def fit_facts(
     rank = np.minimum(np.argsort(by_size), _LARGEST_RELATIONS)[slots.relation]
     _, band = np.unique(rank * 8 + np.searchsorted(_BANDS, slots.size, "right"), return_inverse=True)
     gram, pull = _normal_equations(slots, known, band, sample)
-    fits = np.array([_first_only(gram, pull, count) for count in (1, len(pull) - 1, len(pull))])
+    kind = np.r_[0, np.ones(len(pull) - 2), 2]
+    fits = np.array(
+        [_fit_only(gram, pull, np.isin(kind, kinds)) for kinds in ([0], [0, 1], [0, 2], [0, 1, 2])]
+    )
 
     least = max(_LEAST * np.average(fits[1, 1:-1][band], weights=mass) if len(band) else 0, fits[0, 0] / 500)
     start = replace(known.paths, weight=(fits[1, 1:-1][band] + least) / mass)
     ratio = _observed_over_predicted(slots, start, fits[1, 0] * known.popularity, sample)
     blend = CREDIT @ fits
+    # An estimated popularity is unsure, so a new item leans on its paths.
+    unsure = np.where(new, NEW_STANDING * standing ** (NEW_APPEAL - PATH_APPEAL), 1)
     return FactFit(
         replace(unit.paths, weight=((blend[1:-1][band] + least) * ratio / mass).astype(np.float32)),
-        replace(unit.tastes, gain=unit.tastes.gain * max(blend[-1], least / 10)),
-        unit.popularity * blend[0],
+        replace(
+            unit.tastes,
+            appeal=unit.tastes.appeal * unsure,
+            gain=unit.tastes.gain * max(blend[-1], least / 10),
+        ),
+        unit.popularity * unsure * blend[0],
     )
 
 
@@ -106,7 +139,10 @@ class _Sample:
         users = self.users[:count]
         for rows in (users[start : start + _CHUNK] for start in range(0, len(users), _CHUNK)):
             liked = (diags_array(self.root[rows]) @ self.history[rows]).T.toarray(order="C")
-            yield liked, liked if self.wanted is None else np.float32(self.wanted(rows).T * self.root[rows])
+            yield (
+                liked,
+                liked if self.wanted is None else self.wanted(rows).T.astype(np.float32) * self.root[rows],
+            )
 
 
 def _ungated(slots: Slots, weights: FactWeights) -> PathWeights:
@@ -139,10 +175,10 @@ def _normal_equations(
     return gram, pull
 
 
-def _first_only(gram: np.ndarray, pull: np.ndarray, count: int) -> np.ndarray:
-    """Non-negative least squares with only the first `count` features."""
+def _fit_only(gram: np.ndarray, pull: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """Non-negative least squares with only the `allowed` features."""
     weights, size = np.zeros(len(pull)), np.sqrt(np.diag(gram))
-    if len(used := np.flatnonzero(size[:count] > 1e-5 * size.max())):
+    if len(used := np.flatnonzero(allowed & (size > 1e-5 * size.max()))):
         scaled = gram[np.ix_(used, used)] / np.outer(size[used], size[used])
         root = np.linalg.cholesky(scaled + 1e-3 * np.eye(len(used)))
         weights[used] = nnls(root.T, np.linalg.solve(root, pull[used] / size[used]))[0] / size[used]

@@ -9,27 +9,34 @@ from scipy.sparse import csr_array
 from kgexplain.data.dataset import Dataset
 from kgexplain.models.base import Judge, summed_scores
 from kgexplain.models.grounded.assembly import Assembly
-from kgexplain.models.grounded.facts import DAMPING, damped_popularity, fit_facts, kernel_of
+from kgexplain.models.grounded.facts import (
+    DAMPING,
+    Kernel,
+    damped_popularity,
+    estimated_popularity,
+    fit_facts,
+)
 from kgexplain.models.grounded.habits import disliked_alike, followed_by, standings_of
-from kgexplain.models.grounded.intents import HABITS, ground, read_everyone, with_power
+from kgexplain.models.grounded.intents import HABITS, ground, read_everyone, with_personal
 from kgexplain.models.grounded.paths import Slots
 from kgexplain.models.grounded.recency import FLAT, HALF_LIVES, Reading
 from kgexplain.models.grounded.state import FactFit, Learned, Mixture, Tastes
 from kgexplain.models.grounded.tastes import find_tastes, no_tastes
-from kgexplain.models.grounded.terms import new_items
 from kgexplain.models.grounded.timing import Shortlists, moments_of
 from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import Scorer, top_k
 from kgexplain.models.terms import Term
 from kgexplain.models.together import LikedTogether, Recipe
 
-TASTES = 12
+TASTES = 14
 RECIPE = Recipe(dropout=1.0, damping=DAMPING, smoothing=0.15, levelling=0.07)
 LENGTH_POWER = 0.5
 NOTHING = Mixture(0 * FLAT, 0 * FLAT, np.zeros((3, 2)), 0.0, 0.0, LENGTH_POWER)
 _FEWEST_MOMENTS = 30
 _LEAST_SHARE = 0.02  # of the top scores, below which a taste or habit is not worth naming
 _DISLIKE_WEIGHTS, _DISLIKE_COST = (1.0, 0.4, 0.15), 0.995
+_PERSONAL, _CLEAR_GAIN = (0.1, 0.5, 0.95), 1.005
+_NEW_ITEM_TRUST = 0.9
 _ITEMS_A_TASTE = 20
 
 
@@ -41,7 +48,7 @@ def fit(
     graph_first: float,
     penalty: float | None,
 ) -> Learned:
-    """With exactly `intents` intents as far as the graph allows, none of them a habit; or with those found."""
+    """With `intents` intents as far as the graph allows, none of them a habit; or with those found."""
     data, together = slots.graph.data, LikedTogether(RECIPE)
     histories = Histories.stored(data)
     relations = None if intents is None else max(min(-(-intents // 2), len(data.relations)), 1)
@@ -50,13 +57,16 @@ def fit(
     tastes = find_tastes(slots, histories.liked, damped_popularity(histories.liked), count, rng)
     judge.report("Weighing the graph's paths")
     facts = _facts(slots, tastes, graph_first)
-    together.tune(histories.liked, judge, penalty, kernel_of(slots, facts.scaled(~new_items(data))))
+    kernel = Kernel(slots, facts.scaled(~facts.paths.new))
+    together.tune(histories.liked, judge, penalty, kernel.block)
+    followed, by_facts = _followed(kernel, histories) if data.timestamp is not None else (_empty(data), 0.0)
     judge.report("Reading each user's intents")
     learned = Learned(
         facts=facts,
         together=together.matrix,
         penalty=float(together.penalty),
-        followed=followed_by(histories) if data.timestamp is not None else _empty(data),
+        followed=followed,
+        followed_by_facts=by_facts,
         disliked=disliked_alike(histories),
         standings=standings_of(histories),
         grounding=ground(slots, facts.paths.weight, relations, rng),
@@ -64,7 +74,13 @@ def fit(
     )
     if data.timestamp is not None or data.repeats:
         judge.report("Choosing how much recent events and habits count")
-        learned = replace(learned, mixture=_timed(Assembly(slots, learned), rng))
+        mass = (
+            np.array([0.15, 0.1, 0.1, 0.5 * data.repeats, 0.15])
+            if intents is None
+            else learned.grounding.mass
+        )
+        gated = replace(learned, grounding=replace(learned.grounding, mass=mass / mass.sum()))
+        learned = replace(learned, mixture=_timed(Assembly(slots, gated), rng))
     learned = _measured(Assembly(slots, learned), keep_intents=intents is not None)
     judge.report("Choosing how much intents and dislikes count")
     return _with_new_items(slots, _chosen(slots, learned, judge))
@@ -74,12 +90,17 @@ def refit(slots: Slots, learned: Learned, graph_first: float) -> Learned:
     """On the rows of another view. The intents, the penalty and the mixture stay."""
     data, together = slots.graph.data, LikedTogether(RECIPE)
     histories, facts = Histories.stored(data), _facts(slots, learned.facts.tastes, graph_first)
-    together.fit(histories.liked, learned.penalty, kernel_of(slots, facts.scaled(~new_items(data))))
+    kernel = Kernel(slots, facts.scaled(~facts.paths.new))
+    together.fit(histories.liked, learned.penalty, kernel.block)
+    followed, by_facts = (
+        _followed(kernel, histories) if learned.mixture.followed.any() else (_empty(data), 0.0)
+    )
     learned = replace(
         learned,
         facts=facts,
         together=together.matrix,
-        followed=followed_by(histories) if learned.mixture.followed.any() else _empty(data),
+        followed=followed,
+        followed_by_facts=by_facts,
         disliked=disliked_alike(histories),
         standings=standings_of(histories),
         grounding=read_everyone(slots, learned.grounding),
@@ -94,7 +115,12 @@ def sample_of(data: Dataset) -> Histories:
 
 def _facts(slots: Slots, tastes: Tastes, graph_first: float) -> FactFit:
     data = slots.graph.data
-    return fit_facts(slots, Histories.stored(data).liked, tastes, new_items(data)).scaled(graph_first)
+    new = np.bincount(data.item[data.history], minlength=len(data.items)) == 0
+    return fit_facts(slots, Histories.stored(data).liked, tastes, new).scaled(graph_first)
+
+
+def _followed(kernel: Kernel, histories: Histories) -> tuple[csr_array, float]:
+    return kernel.take_from(followed_by(histories), histories.liked.sum(0, dtype=float))
 
 
 def _timed(assembly: Assembly, rng: np.random.Generator) -> Mixture:
@@ -149,7 +175,24 @@ def _measured(assembly: Assembly, keep_intents: bool) -> Learned:
 
 
 def _chosen(slots: Slots, learned: Learned, judge: Judge) -> Learned:
-    """Dislikes count as much as they can at next to no cost in validation."""
+    """β follows each history's relations as far as validation clearly gains, and dislikes count as much as
+    they can at next to no cost.
+    """
+    options = [replace(learned, grounding=with_personal(learned.grounding, share)) for share in _PERSONAL]
+    if len(learned.grounding.usual) > 1:
+        ends = [Assembly(slots, option).terms for option in (options[0], options[-1])]
+        paths = [terms.pop("graph").scores for terms in ends]
+        steps = np.linspace(0, 1, len(options))
+        found = judge.of_mixtures(
+            [_scorer(ends[0]), *paths], np.column_stack([np.ones(len(steps)), 1 - steps, steps])
+        )
+        learned = options[
+            0
+            if found.max() <= _CLEAR_GAIN * found[0]
+            else -1
+            if _CLEAR_GAIN * found[-1] >= found.max()
+            else 1
+        ]
     if learned.disliked.nnz:
         assembly, unit = Assembly(slots, learned), learned.mixture.likes.sum()
         scorers = [
@@ -162,17 +205,19 @@ def _chosen(slots: Slots, learned: Learned, judge: Judge) -> Learned:
 
 
 def _with_new_items(slots: Slots, learned: Learned) -> Learned:
-    """A new item has only the terms of facts, so they are scaled as far as they predict old items' scores."""
-    data = slots.graph.data
-    if not (new := new_items(data)).any():
+    """Scale new items' scores, so that they reach as high as those of old items as popular as they seem."""
+    data, new = slots.graph.data, learned.facts.paths.new
+    if not new.any():
         return learned
-    assembly, sample = Assembly(slots, learned), sample_of(data)
-    of_facts = assembly.terms_under(replace(NOTHING, likes=learned.mixture.likes))
-    del of_facts["together"]
-    open_items = (sample.liked.toarray() == 0) & ~new
-    part, whole = (_scorer(terms)(sample)[open_items].astype(float) for terms in (of_facts, assembly.terms))
-    gain = max(part @ whole / (part @ part), 1) if part.any() else 1
-    return replace(learned, facts=learned.facts.scaled(np.where(new, gain, 1)))
+    sample, popularity = sample_of(data), damped_popularity(Histories.stored(data).liked)
+    scores = _scorer(Assembly(slots, learned).terms)(sample).clip(min=0)
+    scores[sample.liked.nonzero()] = 0
+    old = np.flatnonzero(~new)[np.argsort(popularity[~new], kind="stable")]
+    seeming = estimated_popularity(slots, popularity, new)[new]
+    peers = old[np.searchsorted(popularity[old], seeming).clip(max=len(old) - 1)]
+    power = np.einsum("ui,ui->i", scores, scores, dtype=float)
+    gain = _NEW_ITEM_TRUST * np.sqrt(power[peers].sum() / power[new].sum()) if power[new].any() else 1
+    return replace(learned, facts=learned.facts.scaled(np.where(new, gain or 1, 1)))
 
 
 def _scorer(terms: dict[str, Term]) -> Scorer:

@@ -18,7 +18,6 @@ from kgexplain.models.intents import Intents, Leaders
 from kgexplain.ops import sparse
 
 HABITS = {"popularity": "what is popular", "again": "the same again", "followed": "what comes next"}
-HABIT_POWER = 0.5
 _DOUBT = 2.0  # items of the usual kind that are added to every history
 MOST_RELATION_INTENTS = 8
 _LEAST_TRAFFIC = 0.005
@@ -50,7 +49,7 @@ class GroundedIntents(Intents):
         )
 
     @cached_property
-    def alpha(self) -> np.ndarray:  # type: ignore[override]
+    def alpha(self) -> np.ndarray:
         """A taste's is what each relation's facts add to its items. A habit prefers no relation."""
         n_relations = len(self.data.relations)
         tastes = np.array(
@@ -77,7 +76,9 @@ class GroundedIntents(Intents):
         if (known := self._betas.get(histories)) is not None:
             return known
         grounding, evidence = self.grounding, self._evidence_of(histories) @ self.grounding.attention.T
-        followed = softmax(grounding.sharpness * evidence, 1) if grounding.sharpness else evidence
+        followed = (
+            softmax(grounding.sharpness * evidence, 1) if grounding.sharpness else _drawn(grounding, evidence)
+        )
         blocks = [grounding.mass[0] * followed]
         if self.tastes.count:
             held = sparse.times(self.reading(histories), self.tastes.of_items) + 1e-6 * self._taste_sizes
@@ -92,7 +93,7 @@ class GroundedIntents(Intents):
         """[n, groups] what multiplies the paths of each group of relations."""
         grounding = self.grounding
         held = self.beta(histories)[:, self.relations] @ grounding.attention / grounding.mass[0]
-        return (held**grounding.power * grounding.scale).astype(np.float32)
+        return (held * grounding.scale).astype(np.float32)
 
     def taste_gates(self, histories: Histories) -> np.ndarray:
         """[n, tastes] the history's share in each."""
@@ -103,15 +104,15 @@ class GroundedIntents(Intents):
         if habit not in self.habits:
             return np.ones(len(histories))
         usual = self.grounding.mass[2 + list(HABITS).index(habit)]
-        return (self.beta(histories)[:, self.habits[habit]] / usual) ** HABIT_POWER
+        return self.beta(histories)[:, self.habits[habit]] / usual
 
     def shares(self, histories: Histories) -> np.ndarray:
         """[n, groups] how the history's items are shared out among the relations."""
         return _shares(self._evidence.counts(histories.liked, self.grounding.prior), self.grounding.usual)
 
     @cached_property
-    def names(self) -> list[str]:  # type: ignore[override]
-        """Such as "1 · directed by", "7 · taste: Horror, Thriller" and "19 · habit: what is popular"."""
+    def names(self) -> list[str]:
+        """Such as "1 · directed by", "7 · Horror, Thriller" and "19 · habit: what is popular"."""
         labels = [self.relation_label(alpha) for alpha in self.grounding.alpha]
         for facts in self._taste_facts.T:
             marks = facts * facts / (self._taste_facts.sum(1) + 1e-12)  # large here, and small elsewhere
@@ -120,7 +121,7 @@ class GroundedIntents(Intents):
             words = list(dict.fromkeys(map(str, words)))
             while len(words) > 1 and len(", ".join(words)) > _NAME_LENGTH:
                 words.pop()
-            labels.append(f"taste: {', '.join(words)}")
+            labels.append(", ".join(words))
         labels += [f"habit: {HABITS[habit]}" for habit in self.habits]
         return [f"{number} · {label}" for number, label in enumerate(labels, start=1)]
 
@@ -226,7 +227,8 @@ def ground(slots: Slots, weight: np.ndarray, count: int | None, rng: np.random.G
         usual=usual / usual.sum(),
         evidence=np.zeros(0),
         sharpness=0.0,
-        power=0.5,
+        traffic=np.bincount(group, traffic, count) / traffic.sum() if n_relations else np.ones(1),
+        personal=0.0,
         scale=np.ones(count),
         mass=np.array([1.0, 1, 0, 0, 0]),
         habit_usual=np.ones(len(HABITS)),
@@ -241,11 +243,16 @@ def read_everyone(slots: Slots, grounding: Grounding) -> Grounding:
     counts = Evidence(slots, grounding.group).counts(histories.liked, grounding.prior)
     habits = _habit_strengths(data, histories)[np.diff(histories.liked.indptr) > 0].mean(0)
     read = replace(grounding, evidence=_shares(counts, grounding.usual), habit_usual=habits)
-    return with_power(read, grounding.power)
+    return with_personal(read, grounding.personal)
 
 
-def with_power(grounding: Grounding, power: float) -> Grounding:
-    return replace(grounding, power=power, scale=1 / (grounding.evidence**power).mean(0, dtype=float))
+def with_personal(grounding: Grounding, personal: float) -> Grounding:
+    changed = replace(grounding, personal=personal)
+    return replace(changed, scale=1 / _drawn(changed, grounding.evidence.mean(0, dtype=float)))
+
+
+def _drawn(grounding: Grounding, evidence: np.ndarray) -> np.ndarray:
+    return grounding.personal * evidence + (1 - grounding.personal) * grounding.traffic
 
 
 def _shares(counts: np.ndarray, usual: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
-"""Grounded KGIN, this project's extension: intents weight real paths, and every part of a score has a name."""
+"""Grounded KGIN, this project's extension: intents weight real paths, and every part has a name."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property, partial
 from types import ModuleType
 from typing import Any
@@ -21,6 +20,7 @@ from kgexplain.models.histories import Histories
 from kgexplain.models.intents import Intents
 from kgexplain.models.kgin.attribution import VectorTerm
 from kgexplain.models.kgin.vectors import KGINConfig, Vectors
+from kgexplain.models.ranking import Scorer
 from kgexplain.models.terms import Term
 
 VECTOR_SETTINGS = KGINConfig.model_fields.keys() - {"protocol", "intents", "use_intents"}
@@ -39,13 +39,14 @@ class GroundedConfig(KGINConfig):
         None, gt=0, description="Ridge penalty of the liked-together weights; by default tuned on validation."
     )
     graph_first: float = Field(
-        0.9, gt=0, le=1, description="How much of what facts can explain is theirs, and not liked together's."
+        1.0, gt=0, le=1, description="How much of what facts can explain is theirs, and not liked together's."
     )
     most_embedding: float = Field(
         0.0,
         ge=0,
         le=1,
-        description=f"Largest share for KGIN's vectors. 0 trains none; any of their settings makes it {_SHARE_ON_REQUEST}.",
+        description="Largest share for KGIN's vectors; 0 trains none. Changing any of their settings "
+        f"makes it {_SHARE_ON_REQUEST}.",
     )
 
     @model_validator(mode="before")
@@ -138,7 +139,7 @@ class GroundedKGIN(Model):
         if self.vectors is None:
             return
         named = partial(summed_scores, [(term, 1.0) for term in self.assembly.terms.values()])
-        scorers = [named, VectorTerm(self.vectors, self.assembly.intents).scores]
+        scorers: list[Scorer] = [named, VectorTerm(self.vectors, self.assembly.intents).scores]
         spread = [np.median(scorer(fitting.sample_of(self.data)).std(1)) for scorer in scorers]
         shares = np.linspace(0, self.config.most_embedding, 7)
         weights = np.column_stack([1 - shares, shares * spread[0] / (spread[1] + 1e-12)])

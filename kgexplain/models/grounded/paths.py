@@ -68,7 +68,9 @@ class PathWeights:
         self.slots, self.slot_group = slots, group[slots.relation]
         self._groups = int(group.max(initial=0)) + 1
         self.slot_weight = slots.spread(weights.slots, weights.weight)
-        appeal = weights.appeal.astype(np.float32)[graph.source[: len(slots.of_edge)]]
+        item = graph.source[: len(slots.of_edge)]
+        appeal, to_new = weights.appeal.astype(np.float32)[item], np.flatnonzero(weights.new[item])
+        appeal[to_new] *= slots.spread(weights.slots, weights.novelty)[slots.of_edge[to_new]]
         self.edge_target = slots.degree**-0.5 * appeal
         edge_source = slots.degree**-weights.fan * self.slot_weight[slots.of_edge]
         self.target, self.source = (

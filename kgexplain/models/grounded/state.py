@@ -21,6 +21,8 @@ class FactWeights:
     weight: np.ndarray  # [slots]
     appeal: np.ndarray  # [items]
     fan: float
+    new: np.ndarray  # [items] a mask; paths to these are also multiplied by `novelty`
+    novelty: np.ndarray  # [slots]
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Tastes:
 class Grounding:
     """The intents: first those that follow relations, then tastes, then habits.
 
-    Relations come in groups, each with one gate: (Σ_p β(u, p) attention(p, group) / mass)^power · scale.
+    Relations come in groups, each with one gate: Σ_p β(u, p) attention(p, group) / mass · scale.
     """
 
     group: np.ndarray  # [relations]
@@ -59,7 +61,8 @@ class Grounding:
     usual: np.ndarray  # [groups] the mean share of a history that each accounts for
     evidence: np.ndarray  # [users, groups] each stored history's shares
     sharpness: float  # above 0, as in format 1, β is a softmax of the evidence times this
-    power: float
+    traffic: np.ndarray  # [groups] each one's share in the weight of all paths
+    personal: float  # how far β follows the evidence, and not the traffic
     scale: np.ndarray  # [groups]
     mass: np.ndarray  # [5] the usual β of all relation intents, of all tastes, and of each habit
     habit_usual: np.ndarray  # [3] the mean strength of each habit
@@ -86,8 +89,8 @@ class FactFit:
 class Mixture:
     """How much of each term is in the score. A curve has one weight for each of `recency.HALF_LIVES`."""
 
-    likes: np.ndarray  # the curve of graph paths, tastes, popularity and liked together
-    followed: np.ndarray  # a curve
+    likes: np.ndarray  # the curve of liked together; the terms of K add their part of the next
+    followed: np.ndarray  # the curve of followed by
     again: np.ndarray  # [half-lives, 2] plain, and times the item's loyalty and trend
     lately: float
     dislike: float
@@ -109,6 +112,7 @@ class Learned:
     together: csr_array  # [items, items] each, from a history item to the item
     followed: csr_array
     disliked: csr_array
+    followed_by_facts: float  # the multiple of K that was taken out of `followed`
     penalty: float  # λ of liked together
     standings: Standings
     grounding: Grounding
@@ -121,7 +125,7 @@ class Held(nn.Module, Generic[T]):
     def __init__(self, kind: type[T]) -> None:
         super().__init__()
         self._kind: Any = kind
-        for field in fields(self._kind):
+        for field in fields(cast(Any, kind)):
             if is_dataclass(field.type):
                 self.add_module(field.name, Held(cast(Any, field.type)))
             elif field.type is csr_array:

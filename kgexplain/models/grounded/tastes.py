@@ -10,7 +10,7 @@ from kgexplain.models.grounded.state import Tastes
 from kgexplain.ops import sparse
 
 _MOST_FACTS, _MOST_USERS, _PASSES = 1500, 1500, 30
-_RARITY = 0.1  # how much a fact of few items gains, beyond its inverse frequency
+_RARITY = 0.15  # how much a fact of few items gains, beyond its inverse frequency
 
 
 class Membership:

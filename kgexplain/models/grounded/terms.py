@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from kgexplain.data.dataset import Dataset
 from kgexplain.models.grounded.intents import GroundedIntents
 from kgexplain.models.grounded.paths import PathWeights
 from kgexplain.models.grounded.recency import Reading, decay, likes_of
@@ -15,7 +14,7 @@ from kgexplain.models.histories import Histories
 from kgexplain.models.terms import Pairs, Parts, Term, intent_parts, once
 from kgexplain.models.together import ItemTerm
 from kgexplain.ops import sparse
-from kgexplain.ops.path_search import paths_of_pairs
+from kgexplain.ops.path_search import short_paths
 
 AGAIN_HALF_LIVES = 24, 120, np.inf  # in events
 AGAIN_POWER = 0.7
@@ -48,16 +47,12 @@ class PathTerm(_AddedTerm):
     @once
     def paths(self, pairs: Pairs) -> list[Parts]:
         liked, gates = self.reading(pairs.histories), self.intents.relation_gates(pairs.histories)
-        leading, by_length = self._intent_shares(pairs.histories).argmax(1), ([], [])  # type: ignore[var-annotated]
-        for pair, route in paths_of_pairs(self.graph, liked, pairs.row, pairs.item, 2):
-            by_length[route.shape[1] - 1].append((np.full(len(route), pair), route))
-        found = []
-        for listed in filter(None, by_length):
-            pair_of, route = map(np.concatenate, zip(*listed, strict=True))
-            row, group = pairs.row[pair_of], self._group(route[:, 0])
+        leading, found = self._intent_shares(pairs.histories).argmax(1), []
+        for pair, route in short_paths(self.graph, liked, pairs.row, *pairs.facts(self.graph)):
+            row, group = pairs.row[pair], self._group(route[:, 0])
             strength = sparse.look_up(liked, row, self.graph.target[route[:, -1]])
             values = strength * gates[row, group] * self.weights.path_weights(route)
-            parts = Parts.along(self.graph, pair_of, route, values)
+            parts = Parts.along(self.graph, pair, route, values)
             found.append(replace(parts, intent=leading[row, group]) if self.intents.shown else parts)
         return found
 
@@ -141,12 +136,14 @@ class _Habit(Term):
 class PopularTerm(_Habit, _AddedTerm):
     """The size of the history · gate · the item's standing. A new item's standing comes from its facts."""
 
-    kinds, habit = ("popularity", "new"), "popularity"
+    habit = "popularity"
 
-    def __init__(self, values: np.ndarray, reading: Reading, intents: GroundedIntents) -> None:
+    def __init__(
+        self, values: np.ndarray, new: np.ndarray, reading: Reading, intents: GroundedIntents
+    ) -> None:
         self.values, self.reading, self.intents = values, reading, intents
-        self.new = new_items(intents.data)
-        self.kinds = self.kinds[: 1 + self.new.any()]
+        self.new = new
+        self.kinds = ("popularity", "new") if self.new.any() else ("popularity",)
 
     def add_scores(self, histories: Histories, weight: float, onto: np.ndarray | None) -> np.ndarray:
         return _add_product(weight * self._gate(histories)[:, None], self.values[:, None], onto)
@@ -197,7 +194,7 @@ class AgainTerm(_Habit, _AddedTerm):
         for (plain, pulled), half_life in zip(self.weights, AGAIN_HALF_LIVES, strict=True):
             if plain or pulled:
                 counts = np.bincount(likes.entry, likes.weight * decay(likes.age, half_life), liked.nnz)
-                counts **= AGAIN_POWER
+                counts = counts**AGAIN_POWER
                 length = np.sqrt(np.bincount(row, counts**2, len(histories)))[row] + 1e-12
                 values += counts / length * (plain + pulled * self.pull[liked.indices])
         gate = self.reading.size(histories) * self.intents.habit_gate(histories, self.habit)
@@ -246,11 +243,6 @@ class DislikeTerm(TogetherTerm):
         disliked = histories.disliked
         each = self.weight * histories.liked.sum(1).clip(min=1) ** (self.reading.power - 1)
         return sparse.with_values(disliked, each[sparse.rows_of(disliked)])
-
-
-def new_items(data: Dataset) -> np.ndarray:
-    """[items] whether nobody has liked or disliked it."""
-    return np.bincount(data.item[data.history], minlength=len(data.items)) == 0
 
 
 def _add_product(users: np.ndarray, items: np.ndarray, onto: np.ndarray | None) -> np.ndarray:

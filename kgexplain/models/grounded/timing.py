@@ -1,4 +1,4 @@
-"""Choosing how much time counts: weights for a few scores, by predicting what users did next in validation."""
+"""Weights for a few scores, from what users did next in the validation rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
