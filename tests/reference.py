@@ -75,31 +75,92 @@ def distance_correlation(x, y):
     return (a * b).mean().sqrt() / ((a * a).mean().sqrt() * (b * b).mean().sqrt()).sqrt()
 
 
-def path_sums(model, history, item):
-    """m_r(u, i) for each relation, by listing the paths one at a time."""
-    near, n_items, count = neighbours(model), len(model.data.items), len(model.data.relations)
-    popularity, sums = model.data.popularity + 1.0, np.zeros(count)
+def grounded_terms(model, assembly, history):
+    """Each term's score of every item for one history, given what was learned and the history's β."""
+    learned, data, near = assembly.learned, model.data, neighbours(model)
+    facts, mixture, grounding, tastes = (
+        learned.facts,
+        learned.mixture,
+        learned.grounding,
+        learned.facts.tastes,
+    )
+    items, n_relations = range(len(data.items)), len(data.relations)
+    events = [
+        (item, time)
+        for item, time, w in zip(history.item, history.time, history.weight, strict=True)
+        if w > 0
+    ]
+    times = np.nan_to_num([time for _, time in events])
+    place = [(times < time).sum() + ((times == time).sum() - 1) / 2 for time in times]
+    ages = [(item, max(place) - at) for (item, _), at in zip(events, place, strict=True)]
+    size = len(dict(ages)) ** 0.5
 
-    def fan(node, relation):
-        return sum(r == relation for r, _ in near[node]) ** -0.5
+    def fade(age, half_life):
+        return 0.5 ** (age / half_life) * (age <= 10 * half_life)
 
-    for relation, x in near[item]:
-        if x == item:
-            continue
-        members = [j for j in range(n_items) if (relation, x) in near[j]]
-        onward = popularity[members].sum() ** -0.75 * fan(item, relation) * popularity[item] ** 0.5
-        starts = [fan(j, relation) for j in members if j in history and j not in (item, x)]
-        sums[relation % count] += onward * (sum(starts) + (x in history))
-    return sums
+    def read(curve):
+        weights = np.zeros(len(items))
+        for share, half_life in zip(curve, (1, 3, 12, np.inf), strict=True):
+            faded = np.array([fade(dict(ages)[i], half_life) if i in dict(ages) else 0 for i in items])
+            weights += size * share * faded / faded.sum()
+        return weights
+
+    def at(stored, values, relation, x):
+        return (
+            values[list(stored.slots).index(key)]
+            if (key := 2 * n_relations * x + relation) in stored.slots
+            else 0
+        )
+
+    def degree(node, relation):
+        return sum(r == relation for r, _ in near[node])
+
+    beta, kinds = assembly.intents.beta(history)[0], np.array(assembly.intents.kinds)
+    gates = beta[kinds == "relation"] / grounding.mass[0] * grounding.scale
+    habits = np.ones(3)
+    habits[grounding.mass[2:] > 0] = beta[kinds == "habit"] / grounding.mass[2:][grounding.mass[2:] > 0]
+    h = read(mixture.likes + learned.followed_by_facts * mixture.followed)
+    graph, member, again = (
+        np.zeros(len(items)),
+        np.zeros((len(items), len(tastes.gain))),
+        np.zeros(len(items)),
+    )
+    for i in items:
+        for r, x in (fact for fact in near[i] if fact[1] != i):
+            starts = [h[j] * degree(j, r) ** -0.3 for j in items if (r, x) in near[j] and j not in (i, x)]
+            weight = at(facts.paths, facts.paths.weight, r, x) * degree(i, r) ** -0.5 * facts.paths.appeal[i]
+            weight *= at(facts.paths, facts.paths.novelty, r, x) if facts.paths.new[i] else 1
+            graph[i] += (
+                gates[grounding.group[r % n_relations]] * weight * (sum(starts) + (h[x] if x in items else 0))
+            )
+            member[i] += at(tastes, tastes.loadings * tastes.idf[:, None], r, x) / tastes.length[i]
+    member = member**2 / ((member**2).sum(1, keepdims=True) + tastes.floor)
+    pull = learned.standings.loyalty * learned.standings.trend**0.5
+    for (plain, pulled), half_life in zip(mixture.again, (24, 120, np.inf), strict=True):
+        counts = np.array([sum(fade(age, half_life) for j, age in ages if j == i) for i in items]) ** 0.7
+        again += counts / np.linalg.norm(counts) * (plain + pulled * pull)
+    return {
+        "graph": graph,
+        "together": read(mixture.likes) @ learned.together,
+        "tastes": h.sum()
+        * tastes.appeal
+        * (member @ (tastes.gain * beta[kinds == "taste"] / grounding.mass[1])),
+        "popularity": habits[0]
+        * (h.sum() * facts.popularity + size * mixture.lately * learned.standings.lately),
+        "again": habits[1] * size * again,
+        "followed": habits[2] * read(mixture.followed) @ learned.followed,
+        "dislikes": mixture.dislike / size * learned.disliked[history.item[history.weight < 0]].sum(0),
+    }
 
 
-def ease(history, penalty):
-    """Each column by its own ridge regression on the other columns."""
+def ease(history, penalty, wanted=None):
+    """Each column, of `wanted` if given, by its own ridge regression on the history's other columns."""
+    wanted = history if wanted is None else wanted
     weights = np.zeros((history.shape[1],) * 2)
     for item in range(len(weights)):
         others = np.delete(np.arange(len(weights)), item)
         rest = history[:, others]
         weights[others, item] = np.linalg.solve(
-            rest.T @ rest + penalty * np.eye(len(others)), rest.T @ history[:, item]
+            rest.T @ rest + penalty * np.eye(len(others)), rest.T @ wanted[:, item]
         )
     return weights

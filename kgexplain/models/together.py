@@ -119,6 +119,7 @@ class LikedTogether(ItemWeights, ItemTerm):
         n_items, by_item = history.shape[1], _by_item(history, self.recipe.damping)
         popularity = (by_item * history.T).sum(1) + 1
         level = (popularity / np.average(popularity, weights=popularity**2)) ** -self.recipe.levelling
+        level *= popularity > 1  # nothing leads to an item that nobody likes
 
         def onto(ridge: _Ridge, block: np.ndarray, wanted: int) -> Tensor:
             given = None if explained is None else torch.from_numpy(explained(block, block[:wanted]))

@@ -16,6 +16,7 @@ from kgexplain.explain.paths import PathList
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
 from kgexplain.models.kgin.model import KGIN
+from kgexplain.models.terms import Pairs
 from kgexplain.ops import path_search
 
 
@@ -84,10 +85,10 @@ def test_a_path_is_worth_the_products_of_the_walks_that_form_it(hops, switches):
 
 def test_a_grounded_path_is_its_walks_and_its_path_term_each_by_its_weight():
     model = train(data := tangled(), settings={"epochs": 3, "dim": 6, "learning_rate": 0.1}).model
-    model.mixture = torch.tensor([0.7, 2.0, 1.5])
+    model.mixture = torch.tensor([2.0, 0.7])
     item = best_connected(model, profile := Histories.stored(model.data, np.array([2])))
-    weights = (model.intents.beta(profile) @ model.intents.alpha)[0] * model.grounding.relation_scale.numpy()
-    expected = {j: 2.0 * weights @ reference.path_sums(model, [j], item) for j in profile.liked.indices}
+    paths = model.terms()["graph"].paths(Pairs.one_each(profile, item))
+    expected = {j: 2.0 * sum(p.value[p.source == j].sum() for p in paths) for j in profile.liked.indices}
     for (nodes, _), value in walk_products(model, profile, item).items():
         expected[nodes[-1]] += 0.7 * value
     found = dict.fromkeys(expected, 0.0)
@@ -151,15 +152,11 @@ def test_paths_run_from_the_history_over_stored_facts(model):
     assert steps > 100
 
 
-def test_the_best_graph_paths_are_offered_even_when_small(runs, small):
+def test_the_best_graph_paths_are_offered_even_when_small(runs, small, monkeypatch):
     run, user = runs["kgin-grounded"], small.users.ids[0]
-    item, mixture = run.recommend(user)["item"][0], run.model.mixture
-    try:
-        run.model.mixture = torch.tensor([0, 1e-3, 10])
-        kinds = [path.kind for path in run.explain(user, item, paths=3).paths]
-    finally:
-        run.model.mixture = mixture
-    assert kinds == ["together", "together", "graph"]
+    item, weights = run.recommend(user)["item"][0], dict.fromkeys(run.model.terms(), 0)
+    monkeypatch.setattr(run.model, "weights", lambda: weights | {"graph": 1e-3, "together": 10})
+    assert [path.kind for path in run.explain(user, item, paths=3).paths] == ["together", "together", "graph"]
 
 
 def test_a_search_that_is_cut_short_keeps_short_paths_and_still_adds_up(monkeypatch):

@@ -52,7 +52,7 @@ def fit(
     data, together = slots.graph.data, LikedTogether(RECIPE)
     histories = Histories.stored(data)
     relations = None if intents is None else max(min(-(-intents // 2), len(data.relations)), 1)
-    count = min(TASTES, len(data.items) // _ITEMS_A_TASTE) if intents is None else intents - (relations or 0)
+    count = usual_tastes(data) if intents is None else intents - (relations or 0)
     judge.report("Finding tastes")
     tastes = find_tastes(slots, histories.liked, damped_popularity(histories.liked), count, rng)
     judge.report("Weighing the graph's paths")
@@ -106,6 +106,10 @@ def refit(slots: Slots, learned: Learned, graph_first: float) -> Learned:
         grounding=read_everyone(slots, learned.grounding),
     )
     return _with_new_items(slots, learned)
+
+
+def usual_tastes(data: Dataset) -> int:
+    return min(TASTES, len(data.items) // _ITEMS_A_TASTE)
 
 
 def sample_of(data: Dataset) -> Histories:
@@ -210,13 +214,13 @@ def _with_new_items(slots: Slots, learned: Learned) -> Learned:
     if not new.any():
         return learned
     sample, popularity = sample_of(data), damped_popularity(Histories.stored(data).liked)
-    scores = _scorer(Assembly(slots, learned).terms)(sample).clip(min=0)
-    scores[sample.liked.nonzero()] = 0
+    terms = Assembly(slots, learned).terms_under(replace(learned.mixture, again=NOTHING.again))
+    scores = _scorer(terms)(sample).clip(min=0)
     old = np.flatnonzero(~new)[np.argsort(popularity[~new], kind="stable")]
     seeming = estimated_popularity(slots, popularity, new)[new]
-    peers = old[np.searchsorted(popularity[old], seeming).clip(max=len(old) - 1)]
+    peers = old[(np.searchsorted(popularity[old], seeming)[:, None] + np.arange(-4, 4)).clip(0, len(old) - 1)]
     power = np.einsum("ui,ui->i", scores, scores, dtype=float)
-    gain = _NEW_ITEM_TRUST * np.sqrt(power[peers].sum() / power[new].sum()) if power[new].any() else 1
+    gain = _NEW_ITEM_TRUST * np.sqrt(power[peers].mean() / power[new].mean()) if power[new].any() else 1
     return replace(learned, facts=learned.facts.scaled(np.where(new, gain or 1, 1)))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numba import prange
 from scipy.sparse import csr_array
 
-from kgexplain.models.grounded.recency import likes_of
+from kgexplain.models.grounded.recency import decay, likes_of
 from kgexplain.models.grounded.state import Standings
 from kgexplain.models.histories import Histories
 from kgexplain.ops import sparse
@@ -12,6 +12,8 @@ from kgexplain.ops.jit import PARTS, kernel
 
 WINDOW, HALF_LIFE = 8, 2.0  # in events
 DOUBT = 0.5  # taken off each count, so that a chance meeting counts for nothing
+AGAIN_HALF_LIVES = 24, 120, np.inf  # in events
+AGAIN_POWER = 0.7
 _RARE = 20  # likes added to each item's own, so that rare items do not stand out
 _LATELY = 1 / 25  # the half-life of "lately", as a share of the log's span
 
@@ -71,6 +73,23 @@ def standings_of(histories: Histories) -> Standings:
         trend=(recent + 1) / (expected + 1),
         loyalty=(events - buyers + 3) / (events + 8),
     )
+
+
+def repeat_strengths(histories: Histories, weights: np.ndarray, standings: Standings) -> csr_array:
+    """[n, items] Σ_k c_k / ‖c_k‖ · (w_k0 + w_k1 · loyalty · trend^½).
+
+    c_k is the number of the item's likes in the history, faded by half-life k, to the power 0.7.
+    """
+    likes, liked = likes_of(histories), histories.liked
+    row, values = sparse.rows_of(liked), np.zeros(liked.nnz)
+    pull = standings.loyalty[liked.indices] * np.sqrt(standings.trend[liked.indices])
+    for (plain, pulled), half_life in zip(weights, AGAIN_HALF_LIVES, strict=True):
+        if plain or pulled:
+            faded = likes.weight * decay(likes.age, half_life)
+            counts = np.bincount(likes.entry, faded, liked.nnz) ** AGAIN_POWER
+            length = np.sqrt(np.bincount(row, counts**2, len(histories)))[row] + 1e-12
+            values += counts / length * (plain + pulled * pull)
+    return sparse.with_values(liked, values)
 
 
 @kernel("n1, n1, n1, n1, n1, n1, f1, f2, n1, n1, f1")

@@ -6,18 +6,16 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
+from kgexplain.models.grounded.habits import repeat_strengths
 from kgexplain.models.grounded.intents import GroundedIntents
 from kgexplain.models.grounded.paths import PathWeights
-from kgexplain.models.grounded.recency import Reading, decay, likes_of
+from kgexplain.models.grounded.recency import Reading
 from kgexplain.models.grounded.state import Standings
 from kgexplain.models.histories import Histories
 from kgexplain.models.terms import Pairs, Parts, Term, intent_parts, once
 from kgexplain.models.together import ItemTerm
 from kgexplain.ops import sparse
 from kgexplain.ops.path_search import short_paths
-
-AGAIN_HALF_LIVES = 24, 120, np.inf  # in events
-AGAIN_POWER = 0.7
 
 
 class _AddedTerm(Term):
@@ -157,10 +155,7 @@ class PopularTerm(_Habit, _AddedTerm):
 
 
 class AgainTerm(_Habit, _AddedTerm):
-    """For an item of the history: Σ_k c_k / ‖c_k‖ · (w_k0 + w_k1 · loyalty · trend^½) · size · gate,
-
-    where c_k is the number of its events, faded by half-life k, to the power 0.7.
-    """
+    """The size of the history · gate · `repeat_strengths`, for an item of the history."""
 
     kinds, habit = ("again",), "again"
 
@@ -168,7 +163,7 @@ class AgainTerm(_Habit, _AddedTerm):
         self, weights: np.ndarray, standings: Standings, reading: Reading, intents: GroundedIntents
     ) -> None:
         self.weights, self.reading, self.intents = weights, reading, intents
-        self.pull = standings.loyalty * np.sqrt(standings.trend)
+        self.standings = standings
 
     def add_scores(self, histories: Histories, weight: float, onto: np.ndarray | None) -> np.ndarray:
         scores = np.zeros(histories.liked.shape, np.float32) if onto is None else onto
@@ -189,16 +184,9 @@ class AgainTerm(_Habit, _AddedTerm):
         return self.parts(pairs)
 
     def values(self, histories: Histories) -> csr_array:
-        likes, liked = likes_of(histories), histories.liked
-        row, values = sparse.rows_of(liked), np.zeros(liked.nnz)
-        for (plain, pulled), half_life in zip(self.weights, AGAIN_HALF_LIVES, strict=True):
-            if plain or pulled:
-                counts = np.bincount(likes.entry, likes.weight * decay(likes.age, half_life), liked.nnz)
-                counts = counts**AGAIN_POWER
-                length = np.sqrt(np.bincount(row, counts**2, len(histories)))[row] + 1e-12
-                values += counts / length * (plain + pulled * self.pull[liked.indices])
+        strengths = repeat_strengths(histories, self.weights, self.standings)
         gate = self.reading.size(histories) * self.intents.habit_gate(histories, self.habit)
-        return sparse.with_values(liked, values * gate[row])
+        return sparse.with_values(strengths, strengths.data * gate[sparse.rows_of(strengths)])
 
 
 class TogetherTerm(ItemTerm):
