@@ -12,7 +12,7 @@ from kgexplain.data.sources.simulate import random_facts, simulate_users
 
 QUICK = {"epochs": 12, "dim": 16}
 DEMO_RUNS = {
-    "kgin-grounded": {"epochs": 5},
+    "kgin-grounded": {},
     "kgin": {"epochs": 5},
     "mkr": {"epochs": 15},
     "ease": {},

@@ -25,7 +25,7 @@ def test_beating_the_average_shuffle_is_not_enough(small):
 
 def test_a_graph_behind_the_behaviour_passes_and_the_audit_is_stored(small_tables):
     import_dataset("small", **small_tables)
-    run = train("small", name="run", settings=BRIEF)
+    run = train("small", name="run")
     assert run.last_audit().graph_helps is None
     audit = run.audit(HERE)
     assert audit.graph_helps is True and audit.intents_matter is True
@@ -35,11 +35,11 @@ def test_a_graph_behind_the_behaviour_passes_and_the_audit_is_stored(small_table
     }
     assert by_relation == {"director": True, "genre": True, "colour": False}
     assert load_run("run").last_audit().to_dict() == json.loads(json.dumps(audit.to_dict(), allow_nan=False))
-    assert not train("small", name="run", settings=BRIEF, seed=1, replace=True).last_audit().complete
+    assert not train("small", name="run", seed=1, replace=True).last_audit().complete
 
 
 def test_a_shuffled_graph_fails(small):
-    audit = train(shuffle_graph(small, seed=9), settings=BRIEF).audit(HERE)
+    audit = train(shuffle_graph(small, seed=9)).audit(HERE)
     assert audit.graph_helps is False and audit.intents_matter is False
     assert not audit.findings["planted"]["holds"]
 

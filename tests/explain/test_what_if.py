@@ -50,7 +50,7 @@ def test_bad_edits_are_named(runs, small):
     listed = run.recommend(user, 50)
     with pytest.raises(KgexplainError, match="not in the history"):
         run.recommend(user, without=[listed["item"][~listed["hit"]].iloc[0]])
-    with pytest.raises(KgexplainError, match="Give 3 intent weights"):
+    with pytest.raises(KgexplainError, match=f"Give {len(run.beta(user))} intent weights"):
         run.recommend(user, beta=[1, -1, 1])
     with pytest.raises(KgexplainError, match="at least one item"):
         run.recommend(None)
