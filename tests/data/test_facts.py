@@ -61,7 +61,7 @@ def test_attributes_in_objects_pairs_and_rows_are_relations(facts):
 
 def test_variants_inherit_from_their_product(facts):
     by_handle = "Handle,Title,Vendor,Variant SKU,Barcode\nsoap,Oat Soap,Norvel,a,\nsoap,,,b,\n"
-    by_handle += "mug,Mug,Quill,c,x\nmug,,,d,y\nmug,,,,\n"
+    by_handle += "mug,Mug,Quill,c,x\nmug,,,d,y\nmug,,,,\nTotal,,2,,\n"
     assert facts(by_handle, "b") == {"handle:soap", "vendor:Norvel"}
     by_parent = "ID,SKU,Name,Brand,Parent\n1,,Soap,Norvel,\n2,a,,,id:1\n3,c,Mug,Quill,\n4,d,Big mug,,c\n"
     assert "brand:Norvel" in facts(by_parent) and "brand:Quill" in facts(by_parent, "d")

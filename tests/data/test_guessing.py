@@ -127,7 +127,9 @@ def test_placeholders_are_no_ids_and_every_bad_row_is_listed(imported):
 )
 def test_a_list_of_items_is_several_rows(imported, spell):
     baskets = {f"u{n}": [f"N{(n + k) % 6}" for k in range(3)] for n in range(5)}
-    shop = imported(interactions=pd.DataFrame({"user": list(baskets), "items": map(spell, baskets.values())}))
+    export = pd.DataFrame({"user": list(baskets), "items": map(spell, baskets.values())})
+    shop = imported(interactions=export, items=export)
+    assert shop.report.counts["items"] == 6
     assert shop.pairs == {(user, item) for user, items in baskets.items() for item in items}
 
 

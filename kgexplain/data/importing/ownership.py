@@ -9,7 +9,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from kgexplain.data.importing.reading.names import is_called
-from kgexplain.data.sql import Connection, scalar
+from kgexplain.data.sql import Connection, look_alike, scalar
 
 _AGREES, _VARIES = 0.7, 0.5  # on the scale of `Agreement.beyond_chance`
 _ENOUGH_ITEMS = 5  # fewer may agree by accident, as when one person orders again under a new id
@@ -77,7 +77,8 @@ class Log:
         groups, observed, chance = scalar(
             self.con,
             f"""WITH seen AS MATERIALIZED (
-                SELECT DISTINCT hash({within}) AS unit, hash({across}) AS other, hash(lower({cell})) AS value
+                SELECT DISTINCT hash({within}) AS unit, hash({across}) AS other,
+                    hash({look_alike(cell)}) AS value
                 FROM {self.rows} WHERE {cell} IS NOT NULL AND {within} IS NOT NULL AND {across} IS NOT NULL
             ), counts AS (
                 SELECT unit, value, count(*) AS n FROM seen

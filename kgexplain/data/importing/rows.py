@@ -39,6 +39,9 @@ def describe(stage: Stage, raw: Raw, split: int | None, facts: bool, catalogues:
         form += f"; a row for each item of the lists, {mark}"
     elif kind in ("items", "users") and facts:
         used = set(raw.copied)
+        if raw.log and split_item_lists(raw, []):  # the same export again; a basket's name is no item's
+            raw.roles = {"item": raw.roles["item"]}
+            columns = raw.columns
     if kind == "interactions" and (clock := _add_clock(raw)) is not None:
         used.add(clock)
         form += f"; the time of day from {raw.names[clock]}"
@@ -180,7 +183,9 @@ def _set_incomplete_aside(stage: Stage, raw: Raw) -> None:
         ids = " OR ".join(f"contains({raw.cell(role)}, chr(10))" for role in required)
         stage.set_aside(raw.name, ids, "an id runs over several lines: a quote may be unclosed")
     first = f"c{min(raw.roles[role] for role in required)}"
-    last = raw.ask(f"max((line, {first}))")
+    last = scalar(
+        stage.con, f"SELECT (line, {first}) FROM {raw.name} WHERE line = (SELECT max(line) FROM {raw.name})"
+    )
     is_total = last and last[1].lower().rstrip(":") in ("total", "totals", "grand total", "sum")
     if is_total and raw.ask(f"bool_and(line = {last[0]}) FILTER ({first} = {literal(last[1])})"):
         stage.set_aside(raw.name, f"line = {last[0]}", "is a row of totals")

@@ -8,7 +8,7 @@ from kgexplain.data.importing.ownership import Verdict
 from kgexplain.data.importing.raw import Raw
 from kgexplain.data.importing.reading.names import is_called, is_index, name_value_pairs, plain, untyped
 from kgexplain.data.importing.reading.values import Cells
-from kgexplain.data.sql import column, literal, scalar
+from kgexplain.data.sql import column, literal, look_alike, scalar
 
 MOST_KEYS = 50  # relations from one pair of name and value columns, or from one column of objects
 
@@ -83,10 +83,13 @@ def _named_values(sheet: Raw, pairs: dict[int, int]) -> Iterator[Column]:
     """`Option1 Name` = Size beside `Option1 Value` = M is a column Size, whichever pair holds it."""
     found: dict[str, list[Column]] = {}
     for key, value in pairs.items():
-        commonest = f"GROUP BY lower(c{key}) ORDER BY count(*) DESC, 1"
-        names = column(sheet.con, f"SELECT min(c{key}) FROM {sheet.name} WHERE c{key} NOT NULL {commonest}")
+        commonest = f"GROUP BY {look_alike(f'c{key}')} ORDER BY count(*) DESC, 1"
+        names = column(
+            sheet.con,
+            f"SELECT mode(c{key} ORDER BY line) FROM {sheet.name} WHERE c{key} NOT NULL {commonest}",
+        )
         for name in names[:MOST_KEYS]:
-            where = f"lower(c{key}) = lower({literal(name)}) AND c{value} <> 'Default Title'"
+            where = f"{look_alike(f'c{key}')} = {look_alike(literal(name))} AND c{value} <> 'Default Title'"
             cells, relation = replace(sheet.cells(value), name=name), relation_name(name)
             personal = is_called("personal anywhere", name)
             part = (

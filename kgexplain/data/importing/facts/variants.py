@@ -30,18 +30,21 @@ def _from_first_row(sheet: Raw, position: int) -> bool:
     if sheet.roles.get("name") in (None, position):
         return False
     group, name = f"c{position}", sheet.cell("name")
-    groups = f"""SELECT count(*) AS size, count({name}) = 1 AND arg_min({name} IS NOT NULL, line) AS led,
-        {group} IS NULL AS loose FROM {sheet.name} GROUP BY {group}"""
-    if not sheet.ask(f"count({name}) < count(*)") or not scalar(
-        sheet.con, f"SELECT max(size) > 1 AND bool_and(led AND NOT loose) FROM ({groups})"
-    ):
+    if not sheet.ask(f"count({name}) < count(*)"):
         return False
+    groups = f"""SELECT {group} AS id, count({name}) = 1 AND arg_min({name} IS NOT NULL, line) AS led
+        FROM {sheet.name} WHERE {group} NOT NULL GROUP BY {group} HAVING count(*) > 1"""
+    if not scalar(sheet.con, f"SELECT avg(led::INTEGER) >= 0.8 FROM ({groups})"):
+        return False
+    grouped = f"{group} IN (SELECT id FROM ({groups}) WHERE led)"
     # What some variant has for itself, such as a barcode, is not the product's.
-    blanks = [n for n in sheet.copied if not sheet.ask(f"count(c{n}) FILTER ({name} IS NULL)")]
+    counts = ", ".join(f"count(c{n})" for n in sheet.copied)
+    own = scalar(sheet.con, f"SELECT [{counts}] FROM {sheet.name} WHERE {name} IS NULL AND {grouped}")
+    blanks = [n for n, count in zip(sheet.copied, own, strict=True) if not count]
     blanks = [n for n in blanks if n != sheet.roles["item"]]
     if len(blanks) < 2 and not is_called("product group", sheet.names[position]):
         return False
-    return _fill(sheet, blanks, f"{sheet.name}.{group}", group, f"{name} IS NOT NULL") > 0
+    return _fill(sheet, blanks, f"{sheet.name}.{group}", group, f"{name} NOT NULL AND {grouped}") > 0
 
 
 def _fill(sheet: Raw, blanks: list[int], reference: str, key: str, where: str) -> int:

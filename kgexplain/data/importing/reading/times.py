@@ -33,12 +33,17 @@ class Day(NamedTuple):
     zone: str | None = None
 
 
+def are_iso(con: Connection, rows: str, cell: str) -> bool:
+    return not scalar(con, f"SELECT 1 FROM {rows} WHERE NOT regexp_full_match({cell}, '{_ISO}') LIMIT 1")
+
+
+def from_iso(cell: str) -> str:
+    return f"try_cast({cell} AS TIMESTAMPTZ)::TIMESTAMP"
+
+
 def read_times(con: Connection, rows: str, cell: str, day_first: bool) -> str:
-    """SQL for the text `cell` as a TIMESTAMP in UTC. It may add a column to the table `rows`."""
+    """SQL for the text `cell` as a TIMESTAMP in UTC. It adds a column to the table `rows`."""
     is_iso = f"regexp_full_match({cell}, '{_ISO}')"
-    iso = f"try_cast({cell} AS TIMESTAMPTZ)::TIMESTAMP"
-    if not scalar(con, f"SELECT bool_or(NOT {is_iso}) FROM {rows}"):
-        return iso
     whole = f"regexp_replace({narrowed('text')}, '{_BARE_HOUR}', '\\1:00\\2')"
     con.execute(f"""
         CREATE OR REPLACE TEMP TABLE clocks AS
@@ -65,7 +70,7 @@ def read_times(con: Connection, rows: str, cell: str, day_first: bool) -> str:
         UPDATE {rows} SET {cell}_time =
             CASE WHEN zone IS NULL THEN {local} ELSE timezone(zone, {local})::TIMESTAMP END
         FROM clocks JOIN days USING (day) WHERE text = {cell};
-        UPDATE {rows} SET {cell}_time = {iso} WHERE {is_iso};
+        UPDATE {rows} SET {cell}_time = {from_iso(cell)} WHERE {is_iso};
         DROP TABLE clocks""")
     con.unregister("days")
     return f"{cell}_time"

@@ -8,7 +8,7 @@ from html.entities import html5
 import pyarrow as pa
 
 from kgexplain.data.importing.options import DATE_ORDERS, DECIMAL_MARKS, AmbiguousError, Options
-from kgexplain.data.importing.reading.times import read_times
+from kgexplain.data.importing.reading.times import are_iso, from_iso, read_times
 from kgexplain.data.sql import Connection, column, literal, look_alike, narrowed, scalar
 from kgexplain.errors import Hint
 
@@ -72,6 +72,8 @@ class Cells:
 
     def seconds(self) -> str:
         """Seconds since 1970, from dates or numbers in a usual unit. Other numbers keep their order."""
+        if are_iso(self.con, self.rows, self.cell):
+            return f"epoch({from_iso(self.cell)})"
         direct = f"try_cast({self.cell} AS DOUBLE)"
         if not self.first(f"{direct} IS NULL"):
             return self._clock(_finite(direct))
@@ -81,6 +83,8 @@ class Cells:
 
     def date(self) -> str:
         """A time without a zone is taken as UTC."""
+        if are_iso(self.con, self.rows, self.cell):
+            return from_iso(self.cell)
         return read_times(self.con, self.rows, self.cell, self._day_first())
 
     def split(self) -> str:
