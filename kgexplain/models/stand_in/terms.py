@@ -1,0 +1,131 @@
+"""The terms that a stand-in adds to the grounded model's paths and tastes."""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from kgexplain.data.dataset import Dataset
+from kgexplain.models.base import all_dots
+from kgexplain.models.grounded.habits import standings_of
+from kgexplain.models.grounded.terms import PathTerm, TasteTerm, repeat_strengths
+from kgexplain.models.histories import Histories
+from kgexplain.models.stand_in.state import Links
+from kgexplain.models.stand_in.weighing import Weighing
+from kgexplain.models.terms import Pairs, Parts, Term, once
+from kgexplain.ops import sparse
+
+_ENTRIES_AT_ONCE = 32_768
+
+
+class Linked:
+    """The stand-in's scores, which need no graph."""
+
+    def __init__(self, source: Dataset, data: Dataset, links: Links) -> None:
+        self.links, self.weighing = links, Weighing(source, links.manner, links.target)
+        self._standings = standings_of(Histories.stored(data)) if data.repeats else None
+
+    def places(self, histories: Histories) -> np.ndarray:
+        """[n, rank]; the first column is how far the user follows the average one."""
+        places = sparse.times(self.weighing(histories), self.links.source)
+        places[:, 0] += self.links.bias
+        return places
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        scores = self.spread(self.places(histories))
+        again = self.again(histories, self.links.again)
+        scores[sparse.rows_of(again), again.indices] += again.data
+        return scores
+
+    def personal(self, histories: Histories) -> np.ndarray:
+        """[n, items] the scores without popularity and repeats."""
+        places = self.places(histories)
+        places[:, 0] = 0
+        return self.spread(places)
+
+    def spread(self, places: np.ndarray) -> np.ndarray:
+        return all_dots(torch.from_numpy(places), torch.from_numpy(self.links.target))
+
+    def again(self, histories: Histories, weights: np.ndarray) -> csr_array:
+        if self._standings is None or not weights.any():
+            return csr_array(histories.liked.shape, dtype=np.float32)
+        return repeat_strengths(self.weighing.narrowed(histories), weights, self._standings)
+
+
+class StandingTerm(Term):
+    """What the model gives an item for the average user, times how far this user follows that."""
+
+    kinds = ("popularity",)
+
+    def __init__(self, linked: Linked) -> None:
+        self.linked, self.standing = linked, linked.links.target[:, 0]
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        return np.outer(self.linked.places(histories)[:, 0], self.standing)
+
+    def parts(self, pairs: Pairs) -> list[Parts]:
+        following = self.linked.places(pairs.histories)[pairs.row, 0]
+        return [Parts.whole("popularity", following * self.standing[pairs.item])]
+
+    def by_history(self, pairs: Pairs) -> list[Parts]:
+        pair, source, weight = pairs.sources(self.linked.weighing(pairs.histories))
+        values = weight * self.linked.links.source[source, 0] * self.standing[pairs.item[pair]]
+        return [Parts("popularity", pair, values, source)]
+
+
+class RemainderTerm(Term):
+    """Each history item's link to the item, less what paths and tastes account for of it."""
+
+    on_paths = True
+
+    def __init__(self, linked: Linked, paths: PathTerm, tastes: TasteTerm | None) -> None:
+        self.linked, self.of_paths, self.of_tastes = linked, paths, tastes
+        self.kinds = ("together", "again", *["dislike"] * bool(linked.links.manner.dislike))
+
+    def scores(self, histories: Histories) -> np.ndarray:
+        scores = self.linked.personal(histories) + self.linked.again(histories, self.linked.links.again)
+        for term in filter(None, (self.of_paths, self.of_tastes)):
+            scores = term.add_scores(histories, -1.0, scores)
+        return scores
+
+    @once
+    def parts(self, pairs: Pairs) -> list[Parts]:
+        links, histories = self.linked.links, pairs.histories
+        pair, source, weight = pairs.sources(self.linked.weighing(histories))
+        values, row = np.empty(len(pair)), pairs.row[pair]
+        gated = self._gated_targets(pairs)
+        for start in range(0, len(pair), _ENTRIES_AT_ONCE):
+            at = slice(start, start + _ENTRIES_AT_ONCE)
+            ends = links.source[source[at], 1:], links.target[pairs.item[pair[at]], 1:]
+            values[at] = np.einsum("ek,ek->e", *ends)
+        liked = sparse.look_up(histories.liked, row, source) > 0
+        own = source == pairs.item[pair]
+        raising = np.flatnonzero(liked & (weight > 0) & ~own)
+        values[raising] -= sparse.row_dots(self.of_paths.weights.source, source[raising], gated, pair[raising])
+        values *= weight
+        if self.of_tastes is not None:
+            values[liked & (weight > 0)] -= self.of_tastes.by_history(pairs)[0].value
+        again = sparse.look_up(self.linked.again(histories, links.again), pairs.row, pairs.item)
+        again = again + np.bincount(pair[own], values[own], len(pairs))
+        found = [Parts("again", some := np.flatnonzero(again), again[some], pairs.item[some])]
+        for kind, mask in ("together", liked & ~own), ("dislike", ~liked & ~own):
+            found += [Parts(kind, pair[mask], values[mask], source[mask])] * (kind in self.kinds)
+        return found
+
+    def paths(self, pairs: Pairs) -> list[Parts]:
+        return [] if pairs.only is not None else self.parts(pairs)[1:]
+
+    def by_history(self, pairs: Pairs) -> list[Parts]:
+        return self.parts(pairs)
+
+    def by_fact(self, pairs: Pairs) -> list[Parts]:
+        return []
+
+    def by_intent(self, pairs: Pairs) -> list[Parts]:
+        return []
+
+    def _gated_targets(self, pairs: Pairs) -> csr_array:
+        """[pairs, slots] what one unit that reaches a slot adds to the pair's score."""
+        weights, target = self.of_paths.weights, self.of_paths.weights.target[pairs.item]
+        gates = self.of_paths.intents.relation_gates(pairs.histories)
+        at = pairs.row[sparse.rows_of(target)], weights.slot_group[target.indices]
+        return sparse.with_values(target, target.data * gates[at])
