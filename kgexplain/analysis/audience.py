@@ -9,10 +9,11 @@ import pandas as pd
 from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.groups import history_lengths, records, sample_of
 from kgexplain.evaluation.metrics import K, hits_of
-from kgexplain.explain.result import KINDS
+from kgexplain.explain.result import KINDS, reasons_from
 from kgexplain.explain.sentence import fact_labels
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
+from kgexplain.models.stand_in.fidelity import Fidelity
 from kgexplain.runs.record import TrainedRun
 
 MOST_USERS = 500  # the means of a larger audience come from a sample
@@ -36,6 +37,7 @@ class Audience:
     by_fact: pd.DataFrame  # entity, name, value, leads (the share of users whose largest fact it is)
     by_together: pd.DataFrame  # item, name, value
     by_intent: pd.DataFrame  # intent, name, value
+    fidelity: Fidelity | None = None  # where the parts are a stand-in's
 
     @property
     def sentence(self) -> str:
@@ -43,14 +45,15 @@ class Audience:
         if not count:
             return f"{self.name} is in nobody's top {self.k}."
         text = f"{self.name} is in the top {self.k} of {count:,} user{'s' * (count > 1)}."
-        return text + f" The means are over a random {self.sampled:,} of them." * (self.sampled < count)
+        text += f" The means are over a random {self.sampled:,} of them." * (self.sampled < count)
+        return self.fidelity.beside(text) if self.fidelity else text
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
         return {
             key: records(value) if isinstance(value, pd.DataFrame) else value
             for key, value in vars(self).items()
-        }
+        } | reasons_from(self.fidelity)
 
 
 def audience(run: TrainedRun, item: object, k: int = 10) -> Audience:
@@ -76,7 +79,16 @@ def audience(run: TrainedRun, item: object, k: int = 10) -> Audience:
     }
     if len(sample):
         views |= _mean_parts(run, Histories.stored(data, sample), index)
-    return Audience(run.name, data.items.ids[index], data.items.labels[index], k, table, len(sample), **views)
+    return Audience(
+        run.name,
+        data.items.ids[index],
+        data.items.labels[index],
+        k,
+        table,
+        len(sample),
+        **views,
+        fidelity=run.fidelity,
+    )
 
 
 def most_recommended(run: TrainedRun, k: int = 10, n: int = 20) -> pd.DataFrame:

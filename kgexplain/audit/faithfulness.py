@@ -83,9 +83,7 @@ def faithfulness(model: Model, cases: list[Attribution]) -> Finding:
 def path_quality(model: Model, cases: list[Attribution]) -> Finding:
     """How much of the scores paths carry, and how many recommendations have varied, specific graph paths."""
     if not model.reads_history or not cases:
-        return not_applicable(
-            _PATHS_QUESTION, "No path enters this model's scores. Paths shown for it are only evidence."
-        )
+        return not_applicable(_PATHS_QUESTION, "No path enters this model's scores.")
     sizes = np.array([sum(abs(values[0]) for values in case.totals.values()) or 1.0 for case in cases])
     shares = {kind: np.array([abs(case.totals[kind][0]) for case in cases]) / sizes for kind in model.kinds}
     drawn = {"graph", *(kind for term in model.terms().values() if term.on_paths for kind in term.kinds)}

@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from kgexplain.evaluation.metrics import bootstrap
+from kgexplain.models.ranking import overlap as overlap
 
 SMALLEST_GAIN = 0.01  # of the score compared against; less is not worth a claim, however certain
 FEWEST_USERS = 20
@@ -52,10 +53,3 @@ def describe_gain(result: dict[str, Any], control: str) -> str:
         f"against {result['control']:.3f} {control} "
         f"(difference {gain['mean']:+.3f}, 95% interval {gain['low']:+.3f} to {gain['high']:+.3f}{size})"
     )
-
-
-def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """[users] the share of each list in `first` that is also in `second`."""
-    shared = ((first[:, :, None] == second[:, None]).any(2) & (first >= 0)).sum(1)
-    listed = (first >= 0).sum(1)
-    return np.where(listed, shared / np.maximum(listed, 1), 1.0)

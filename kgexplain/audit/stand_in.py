@@ -20,7 +20,9 @@ def stand_in_holds(run: TrainedRun, cases: int) -> Finding:
         holds, evidence = holds and bool(found["holds"]), evidence | found["evidence"]
         tested = f"The model itself was then asked. {found['verdict']}"
     verdict = f"{fidelity.sentence} {tested}"
-    return Finding(question="Can the stand-in's reasons be believed?", holds=holds, verdict=verdict, evidence=evidence)
+    return Finding(
+        question="Can the stand-in's reasons be believed?", holds=holds, verdict=verdict, evidence=evidence
+    )
 
 
 def imported_checks(run: TrainedRun, read: Outside) -> dict[str, Finding]:

@@ -8,7 +8,7 @@ import numpy as np
 from kgexplain.errors import KgexplainError
 from kgexplain.explain.explaining import explain
 from kgexplain.explain.recommending import ranked_table
-from kgexplain.explain.result import KINDS, Explanation, Part
+from kgexplain.explain.result import KINDS, Explanation, Part, reasons_from
 from kgexplain.models.histories import Histories
 from kgexplain.runs.record import TrainedRun
 
@@ -28,7 +28,8 @@ class Contrast:
 
     def __repr__(self) -> str:
         lines = [f"{part.value:+9.4f}  {part.label}" for part in self.parts]
-        return "\n".join([self.sentence, "", *lines, f"{self.gap:+9.4f}  Gap"])
+        said = [self.sentence, *([self.item.fidelity.sentence] if self.item.fidelity else [])]
+        return "\n".join([*said, "", *lines, f"{self.gap:+9.4f}  Gap"])
 
     def to_dict(self) -> dict[str, Any]:
         sides = {
@@ -38,7 +39,7 @@ class Contrast:
             "rival_rank": self.rival.rank,
         }
         parts = {key: [asdict(part) for part in getattr(self, key)] for key in ("parts", "by_history")}
-        return sides | {"gap": self.gap, "sentence": self.sentence} | parts
+        return sides | {"gap": self.gap, "sentence": self.sentence} | parts | reasons_from(self.item.fidelity)
 
 
 def why_not(run: TrainedRun, history: Histories, item: object, rival: object | None, k: int) -> Contrast:
@@ -61,9 +62,10 @@ def _sentence(own: Explanation, other: Explanation, gap: float, parts: list[Part
     if not gap:
         return f"{own.item_name} ranks {own.rank:,}, with the same score as {rival}."
     main = max(parts, key=lambda part: part.value * gap)
+    opening = f"{own.fidelity.label} the" if own.fidelity else "The"
     return (
         f"{own.item_name} ranks {own.rank:,}, {abs(gap):.3g} {'ahead of' if gap > 0 else 'behind'} {rival}. "
-        f"The largest part of that gap is “{main.label}” ({main.value:+.3g})."
+        f"{opening} largest part of that gap is “{main.label}” ({main.value:+.3g})."
     )
 
 

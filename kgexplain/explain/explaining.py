@@ -25,8 +25,11 @@ def explain(run: TrainedRun, history: Histories, item: object, paths: int = 10) 
     data, index, user = run.data, run.data.items.index(item), user_of(run, history)
     scores = run.model.scores(history)[0]
     rank = rank_of(scores, history, index)
-    barred = None if rank else _why_barred(run, history, index)
+    barred = None if rank else _why_barred(run, history, index, scores[index])
     found = Attribution.of(run.model, history, index)
+    totals = {kind: float(values[0]) for kind, values in found.totals.items()}
+    score = float(scores[index]) if np.isfinite(scores[index]) else sum(totals.values())
+    fidelity = run.explainer.fidelity_for(history) if run.explainer else None
     ways, words, (reasons,) = PathList(found), Wording(run.model), reasons_of(found)
     parts = [Part(words.label(r), r.value, r.kind, _members(found, words, r)) for r in reasons]
 
@@ -49,19 +52,20 @@ def explain(run: TrainedRun, history: Histories, item: object, paths: int = 10) 
         user=user,
         item=data.items.ids[index],
         item_name=name,
-        score=float(scores[index]),
+        score=score,
         rank=rank,
-        sentence=words.sentence(reasons, rank) if rank else standing,
+        sentence=words.sentence(reasons, rank, fidelity) if rank else standing,
         shares=f"{standing} {shares(reasons)}".strip() if rank else shares(reasons),
         parts=parts,
-        totals={kind: float(values[0]) for kind, values in found.totals.items()},
+        totals=totals,
         paths=labelled(sorted(best, key=lambda path: -path.value)),
         graph_paths=labelled(graph_paths),
-        against=labelled([] if ways.is_evidence else ways.strongest(_AGAINST, -1)),
+        against=labelled(ways.strongest(_AGAINST, -1)),
         facts=facts_of(run, item),
         view=run.view,
         barred=barred,
-        **_views(found, float(scores[index])),
+        fidelity=fidelity,
+        **_views(found, score),
     )
 
 
@@ -93,7 +97,9 @@ def _members(found: Attribution, words: Wording, reason: Reason) -> tuple[Part, 
     return tuple(members)
 
 
-def _why_barred(run: TrainedRun, history: Histories, item: int) -> str:
+def _why_barred(run: TrainedRun, history: Histories, item: int, score: float) -> str:
+    if np.isneginf(score):
+        return "the imported model does not list or score it, so the score here is the stand-in's estimate"
     if item in history.disliked.indices:
         return "the user dislikes it"
     if item in history.excluded.indices:
@@ -105,7 +111,7 @@ def _why_barred(run: TrainedRun, history: Histories, item: int) -> str:
 def _views(found: Attribution, score: float) -> dict[str, pd.DataFrame]:
     """The further splits, which are empty where the model has none."""
     model, items, views = found.model, found.model.data.items, {}
-    if "what_if" in model.abilities:
+    if "sources" in model.abilities:
         own = np.unique(found.pairs.histories.item)
         rest = "Through no history item"
         views["item"] = _table(

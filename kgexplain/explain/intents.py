@@ -6,8 +6,10 @@ from typing import Any
 import pandas as pd
 import torch
 
+from kgexplain.explain.result import reasons_from
 from kgexplain.models.histories import Histories
 from kgexplain.models.kgin.independence import distance_correlation
+from kgexplain.models.stand_in.fidelity import Fidelity
 from kgexplain.runs.record import TrainedRun
 
 
@@ -20,6 +22,7 @@ class Intents:
     relation_names: list[str]  # for the columns of `alpha`
     independence: pd.DataFrame  # intents × intents distance correlation: 0 is independent, 1 alike
     verdict: str  # whether held-out rows show that the intents matter
+    fidelity: Fidelity | None = None  # where they are a stand-in's
 
     @property
     def names(self) -> list[str]:
@@ -27,7 +30,7 @@ class Intents:
 
     def to_dict(self) -> dict[str, Any]:
         tables = {key: getattr(self, key).to_dict("index") for key in ("alpha", "beta", "independence")}
-        return tables | {"verdict": self.verdict}
+        return tables | {"verdict": self.verdict} | reasons_from(self.fidelity)
 
 
 def intents_of(run: TrainedRun) -> Intents:
@@ -38,7 +41,8 @@ def intents_of(run: TrainedRun) -> Intents:
         beta=pd.DataFrame(found.beta(Histories.stored(data)).astype(float), data.users.ids, names),
         relation_names=found.columns(data.relations.names),
         independence=pd.DataFrame(alike.double().numpy(), names, names),
-        verdict=run.info.checks["intents"]["verdict"],
+        verdict=run.fidelity.intents_sentence if run.fidelity else run.info.checks["intents"]["verdict"],
+        fidelity=run.fidelity,
     )
 
 

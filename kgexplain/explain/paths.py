@@ -11,14 +11,12 @@ from kgexplain.models.terms import Parts
 
 
 class PathList:
-    """Of an attribution with one pair. A model whose score has no paths may offer evidence in their place."""
+    """Of an attribution with one pair."""
 
     def __init__(self, found: Attribution) -> None:
         self.model, self.item = found.model, int(found.pairs.item[0])
         self._history = set(found.pairs.histories.item.tolist())
-        evidence = found.model.evidence(found.pairs.histories, self.item)
-        self.is_evidence = bool(evidence)
-        self.blocks = _merged(evidence or found.paths)
+        self.blocks = _merged(found.paths)
 
     def strongest(self, count: int, sign: int = 1, in_graph: bool | None = None) -> list[Path]:
         """Those that raised the score most or, with sign −1, lowered it most; all, or by `in_graph`."""
@@ -62,8 +60,6 @@ class PathList:
             forward = bool(graph.relation[edge] >= graph.n_relations)
             steps.append(Step(*ids, data.relations.names[relation], forward))
         nodes = (*map(self._node, graph.target[edges]), self._node(self.item))
-        if self.is_evidence:
-            return Path("evidence", nodes, tuple(steps), 0.0, value)
         return Path(parts.kind, nodes, tuple(steps), value, intent=intent)
 
     def _node(self, node: int) -> Node:

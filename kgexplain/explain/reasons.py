@@ -12,6 +12,7 @@ from kgexplain.models.attribution import Attribution
 from kgexplain.models.terms import Parts
 
 NOTHING = 1e-9  # smaller contributions are rounding
+LEVEL = "level"  # the kind that is the same for all of a user's items, and so no reason for any
 _NOTABLE = 0.25  # of the first source, for a second one to be named
 
 
@@ -30,6 +31,8 @@ class Reason(NamedTuple):
 def reasons_of(found: Attribution, most: int | None = None) -> list[list[Reason]]:
     """Each pair's reasons, largest first; with `most`, only that many, of those that raised the score."""
     kinds, totals = list(found.totals), np.column_stack(list(found.totals.values()))
+    if most is not None and LEVEL in kinds:
+        totals[:, kinds.index(LEVEL)] = 0
     order = np.argsort(-totals, axis=1, kind="stable")[:, :most]
     wanted = np.zeros(totals.shape, bool)
     np.put_along_axis(wanted, order, True, 1)

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from kgexplain.models.stand_in.fidelity import Fidelity
+
 
 class _Words(UserDict[str, str]):
     """By kind of part. An outside model's kinds are worded as they are spelled."""
@@ -34,6 +36,7 @@ KINDS = _Words(
         "taste": "Tastes",
         "dislike": "Disliked items",
         "new": "Being new",
+        "level": "The user's baseline score",
         "unexplained": "Not accounted for by the stand-in",
     },
     str.capitalize,
@@ -73,17 +76,12 @@ class Step:
 
 @dataclass(frozen=True)
 class Path:
-    """From a history item to the recommended one.
+    """From a history item to the recommended one. `value` is what it added to the score."""
 
-    `value` is what the path added to the score. An "evidence" path added nothing: `support`, between
-    −1 and 1, only says how well it agrees with the model.
-    """
-
-    kind: str  # of the part that it belongs to, or "evidence"
+    kind: str  # of the part that it belongs to
     nodes: tuple[Node, ...]
     steps: tuple[Step, ...]  # one between each two nodes; none for a link between two items
     value: float
-    support: float | None = None
     intent: str | None = None  # the one that it passes through, or mostly
     reason: str | None = None  # the label of the part that it belongs to
 
@@ -123,9 +121,10 @@ class Explanation:
     facts: pd.DataFrame = field(default_factory=pd.DataFrame)  # the item's: relation, entity, name, forward
     view: str = "today"  # or "backtest"
     barred: str | None = None  # why it has no rank, as in "the user has it already"
+    fidelity: Fidelity | None = None  # where the reasons are a stand-in's; None where they are exact
 
     def __repr__(self) -> str:
-        lines = [self.sentence, self.shares, ""]
+        lines = [self.sentence, self.shares, *([self.fidelity.sentence] if self.fidelity else []), ""]
         for part in self.parts:
             lines += [
                 f"{part.value:+9.4f}  {part.label}",
@@ -133,9 +132,7 @@ class Explanation:
             ]
         lines.append(f"{self.score:+9.4f}  Score")
         if self.paths:
-            evidence = self.paths[0].kind == "evidence"
-            lines += ["", "Supporting evidence, not part of the score:" if evidence else "Paths:"]
-            lines += [f"{path.support if evidence else path.value:+9.4f}  {path.text}" for path in self.paths]
+            lines += ["", "Paths:", *(f"{path.value:+9.4f}  {path.text}" for path in self.paths)]
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
@@ -156,12 +153,18 @@ class Explanation:
             )
         }
         plain |= {"parts": [asdict(part) for part in self.parts], "totals": self.totals}
+        plain |= reasons_from(self.fidelity)
         for key in "paths", "graph_paths", "against":
             plain[key] = [_plain_path(path) for path in getattr(self, key)]
         for key in "by_history", "by_intent", "by_fact":
             table = getattr(self, key).astype(object)
             plain[key] = table.where(table.notna(), None).to_dict("records")
         return plain
+
+
+def reasons_from(fidelity: Fidelity | None) -> dict[str, Any]:
+    """For JSON: whose the reasons are."""
+    return {"reasons_from": "stand-in" if fidelity else "model", "fidelity": fidelity and fidelity.to_dict()}
 
 
 def _plain_path(path: Path) -> dict[str, Any]:
@@ -173,6 +176,4 @@ def _plain_path(path: Path) -> dict[str, Any]:
         "from": path.nodes[0].id,
         "text": path.text,
     }
-    return plain | {
-        key: getattr(path, key) for key in ("support", "intent") if getattr(path, key) is not None
-    }
+    return plain if path.intent is None else plain | {"intent": path.intent}

@@ -34,7 +34,7 @@ def history_of(
     if not run.can("what_if"):
         raise UnsupportedError(
             f"{run.info.model} cannot respond to another history: its scores are fixed by training and "
-            "do not read the user's items. Use a kgin-grounded, kgin or ease run."
+            "do not read the user's items. Use its stand-in, or a kgin-grounded, kgin or ease run."
         )
     if user is None and not len(added):
         raise KgexplainError("A new visitor needs at least one item.")
@@ -62,6 +62,8 @@ def as_list(ids: Any) -> list[object]:
 
 def _beta(run: TrainedRun, weights: Any) -> np.ndarray:
     count = len(run.model.require_intents().alpha)
+    if not run.can("edit_intents"):
+        raise UnsupportedError("A stand-in's intents only divide its scores, so another β would change none.")
     try:
         beta = np.asarray(weights, float)
     except (TypeError, ValueError):

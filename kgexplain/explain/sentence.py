@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from kgexplain.data.graph import Graph
-from kgexplain.explain.reasons import Reason
+from kgexplain.explain.reasons import LEVEL, Reason
 from kgexplain.explain.result import KINDS, LINKS
 from kgexplain.models.base import Model
+from kgexplain.models.stand_in.fidelity import Fidelity
 
 _MINOR = 0.05  # a kind with less of what raised the score gets no share of its own
 _SECOND = 0.4  # of the first reason, for the second to join the sentence
@@ -41,8 +42,12 @@ class Wording:
             return f"{lead} {_and_more([self.items[source] for source in reason.sources], reason.members)}"
         return KINDS[reason.kind]
 
-    def sentence(self, reasons: list[Reason], rank: int) -> str:
+    def sentence(self, reasons: list[Reason], rank: int, fidelity: Fidelity | None) -> str:
         """Such as "Because you liked Vertigo and Psycho, also directed by Alfred Hitchcock."."""
+        said = self._because([reason for reason in reasons if reason.kind != LEVEL], rank)
+        return said if fidelity is None else f"{fidelity.label} {said[0].lower()}{said[1:]}"
+
+    def _because(self, reasons: list[Reason], rank: int) -> str:
         if not (raising := [reason for reason in reasons[:2] if reason.value > 0]):
             return "Nothing raises its score."
         first, *others = raising
@@ -62,6 +67,8 @@ class Wording:
             return f"it suits your taste for {self._intents[reason.intent]}"
         if reason.kind == "again":
             return f"you {self.verb} it before"
+        if reason.kind in ("together", "dislike") and sources and "exact" not in self.model.abilities:
+            return f"the model links it to {sources}, which you {self.verb if reason.kind == 'together' else 'rated low'}"
         if reason.kind == "together" and sources:
             return f"people who {self.verb} {sources}, as you did, also {self.verb} this"
         if reason.kind == "followed" and sources:
@@ -87,6 +94,7 @@ class Wording:
 
 def shares(reasons: list[Reason]) -> str:
     """How what raised a score divides among the kinds, and what lowered it."""
+    reasons = [reason for reason in reasons if reason.kind != LEVEL]
     if not (raised := sum(reason.value for reason in reasons if reason.value > 0)):
         return ""
     up, down = (

@@ -10,12 +10,14 @@ from kgexplain.errors import KgexplainError
 from kgexplain.models.base import Config, Model
 from kgexplain.models.baselines import EASE, MostBought, Popular
 from kgexplain.models.grounded.model import GroundedKGIN
+from kgexplain.models.imported import ImportedLists, ImportedVectors
 from kgexplain.models.kgin.model import KGIN
 from kgexplain.models.mkr.model import MKR
 
 MODELS: dict[str, type[Model]] = {
     model.name: model for model in (GroundedKGIN, KGIN, MKR, EASE, Popular, MostBought)
 }
+_IMPORTED: dict[str, type[Model]] = {model.name: model for model in (ImportedLists, ImportedVectors)}
 
 
 def register(model: type[Model]) -> type[Model]:
@@ -26,7 +28,14 @@ def register(model: type[Model]) -> type[Model]:
     return model
 
 
+def stored_type(name: str) -> type[Model]:
+    """The model of a run, which may also be one that is imported and never trained."""
+    return _IMPORTED.get(name) or model_type(name)
+
+
 def model_type(name: str) -> type[Model]:
+    if name in _IMPORTED:
+        raise KgexplainError(f"{name} cannot be trained: it stands for another system's output.")
     if name.lower() not in MODELS:
         raise KgexplainError(f"There is no model {name!r}. Choose from {', '.join(MODELS)}.")
     return MODELS[name.lower()]

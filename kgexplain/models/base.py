@@ -10,24 +10,28 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
-from kgexplain.data.dataset import Dataset
+from kgexplain.data.dataset import TEST, Dataset
 from kgexplain.data.graph import Graph
 from kgexplain.errors import UnsupportedError
 from kgexplain.models.histories import Histories
 from kgexplain.models.intents import Intents
 from kgexplain.models.newcomers import popular_lately
 from kgexplain.models.ranking import Scorer
-from kgexplain.models.terms import Parts, Term
+from kgexplain.models.terms import Term
 from kgexplain.ops import fused, portable
 
 CPU = torch.device("cpu")
 
 ABILITIES = {
     "what_if": "its scores respond to an edited history",
+    "sources": "its scores can be split by history item",
     "intents": "it has α and β",
+    "edit_intents": "its scores respond to another β",
     "facts": "the item's facts enter its scores",
     "fact_vectors": "a fact counts through a learned vector, also where no history item has it",
     "graph_task": "it also learns to predict facts",
+    "exact": "the parts of its scores are the model's own, not a stand-in's",
+    "stand_in": "its own parts name few reasons or none, so a stand-in is offered",
 }
 
 
@@ -90,6 +94,9 @@ class Model(nn.Module):
     reads_history: ClassVar[bool] = True  # whether scores respond to an edited history
     reads_graph: ClassVar[bool] = True
     gives_logits: ClassVar[bool] = False  # whether score 0 means a click probability of one half
+    needs_stand_in: ClassVar[bool] = False  # whether its scores are mostly from vectors that name no reason
+    explains_itself: ClassVar[bool] = True  # if not, it is always explained by its stand-in
+    is_lists: ClassVar[bool] = False  # whether only each user's best items have a score
 
     def __init__(self, data: Dataset, config: Any, rng: np.random.Generator | None) -> None:
         super().__init__()
@@ -117,7 +124,17 @@ class Model(nn.Module):
 
     def scores(self, histories: Histories) -> np.ndarray:
         """[histories, items] float32, in an array that the caller may overwrite."""
-        scores = summed_scores(self.weighted_terms(), histories)
+        return self.with_newcomers(summed_scores(self.weighted_terms(), histories), histories)
+
+    def histories(self, users: np.ndarray | None = None, split: int = TEST) -> Histories:
+        """The stored histories from which its lists are ranked."""
+        return Histories.stored(self.data, users, split)
+
+    def answers(self) -> np.ndarray:
+        """[users] whether it has scores for them."""
+        return np.ones(len(self.data.users), bool)
+
+    def with_newcomers(self, scores: np.ndarray, histories: Histories) -> np.ndarray:
         if (empty := self.newcomers(histories)).any():
             scores[empty] = self.popular_lately[1]
         return scores
@@ -141,7 +158,11 @@ class Model(nn.Module):
         """Keys of ABILITIES. Work that needs one checks for it before it starts."""
         has = {
             "what_if": self.reads_history,
+            "sources": self.reads_history,
             "intents": self.intents is not None,
+            "edit_intents": self.intents is not None,
+            "exact": self.explains_itself,
+            "stand_in": self.needs_stand_in,
             "facts": "graph" in self.kinds,
         }
         return {ability for ability in has if has[ability]}
@@ -149,17 +170,13 @@ class Model(nn.Module):
     def require_intents(self) -> Intents:
         if (intents := self.intents) is None:
             raise UnsupportedError(
-                f"This {self.name} run has no intents. They need kgin-grounded or kgin, and a graph."
+                f"This {self.name} run has no intents. They need a graph, and kgin-grounded, kgin or a stand-in."
             )
         return intents
 
     @cached_property
     def graph(self) -> Graph:
         return Graph.of(self.data)
-
-    def evidence(self, histories: Histories, item: int) -> list[Parts]:
-        """For a single history: routes that agree with the model, and are no part of the score."""
-        return []
 
     def likely_tails(self, item: int, k: int) -> list[tuple[int, int, float, bool]]:
         """With a graph task: relation, entity, belief and whether it is stored, for k tails a relation."""
@@ -206,11 +223,15 @@ class Model(nn.Module):
         return {}
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        """Copy in a `state_dict`, whose buffers may have sizes that only fitting reveals."""
-        for key in dict(self.named_buffers()):
-            owner, _, leaf = key.rpartition(".")
-            setattr(self.get_submodule(owner), leaf, torch.empty_like(state[key], device=self.device))
-        self.load_state_dict(state)
+        restore_buffers(self, state)
+
+
+def restore_buffers(module: nn.Module, state: dict[str, Tensor]) -> None:
+    """Copy in a `state_dict`, whose buffers may have sizes that only fitting reveals."""
+    for key, buffer in dict(module.named_buffers()).items():
+        owner, _, leaf = key.rpartition(".")
+        setattr(module.get_submodule(owner), leaf, torch.empty_like(state[key], device=buffer.device))
+    module.load_state_dict(state)
 
 
 def summed_scores(terms: Sequence[tuple[Term, float]], histories: Histories) -> np.ndarray:

@@ -116,6 +116,9 @@ class Histories:
         """These histories, none of which may be recommended `items`."""
         return replace(self, excluded=self.excluded.maximum(item_rows([items] * len(self), self.n_items)))
 
+    def excluding_nothing(self) -> "Histories":
+        return replace(self, excluded=csr_array(self.liked.shape, dtype=np.float32))
+
     def _with_events(self, row: np.ndarray, events: np.ndarray, rows: int) -> "Histories":
         starts = np.searchsorted(row, np.arange(rows + 1))
         return replace(

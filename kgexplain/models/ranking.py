@@ -51,10 +51,17 @@ def top_k(scores: np.ndarray, excluded: csr_array, k: int) -> tuple[np.ndarray, 
 def rank_of(scores: np.ndarray, history: Histories, item: int) -> int | None:
     """The place, from 1, of `item` in one history's list. None if it may not be recommended."""
     allowed = np.ones(len(scores), bool) if history.barred is None else ~history.barred
-    allowed[history.excluded.indices] = False
+    allowed[history.excluded.indices] = allowed[np.isneginf(scores)] = False
     ahead = scores > scores[item]
     ahead[:item] |= scores[:item] == scores[item]
     return int((ahead & allowed).sum()) + 1 if allowed[item] else None
+
+
+def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """[users] the share of each list in `first` that is also in `second`."""
+    shared = ((first[:, :, None] == second[:, None]).any(2) & (first >= 0)).sum(1)
+    listed = (first >= 0).sum(1)
+    return np.where(listed, shared / np.maximum(listed, 1), 1.0)
 
 
 @njit(inline="always")

@@ -21,10 +21,12 @@ from kgexplain.data import limits, store
 from kgexplain.data.scratch import scratch_database
 from kgexplain.errors import KgexplainError, NotFoundError
 from kgexplain.evaluation.metrics import K
+from kgexplain.models import stored_type
 from kgexplain.models.histories import Histories
 from kgexplain.runs import store as run_store
 from kgexplain.runs.record import TrainedRun
 from kgexplain.runs.store import RunInfo
+from kgexplain.runs.views import BACKTEST, TODAY, View, read_view
 from kgexplain.training.checkpoint import Epoch
 
 FORMAT = 1
@@ -86,6 +88,9 @@ def import_run(path: Path | str, name: str | None = None, *, replace: bool = Fal
         _try_out(path, info, weights)
         stored = run_store.write_run(info, weights, replace)
         undo.pop_all()
+    if not stored_type(stored.model).explains_itself:
+        (run := TrainedRun.load(stored.name)).fit_stand_in()
+        run.backtest.fit_stand_in()
     return stored
 
 
@@ -170,23 +175,25 @@ def _try_out(path: Path, info: RunInfo, weights: bytes) -> None:
     trial = run_store.write_run(replace(info, name=workspace.draft_in(info.folder.parent).name), weights)
     try:
         run = TrainedRun.load(trial.name)
-        _check(run)
-        _check(run.backtest)
+        _check(run.views[TODAY])
+        _check(read_view(run.info, run.source, BACKTEST))
     except (KgexplainError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise _refused(path, "its weights do not fit its model and dataset") from error
     finally:
         run_store.delete_run(trial.name)
 
 
-def _check(run: TrainedRun) -> None:
-    users, items = len(run.data.users), len(run.data.items)
-    for term in run.model.terms().values():
+def _check(view: View) -> None:
+    model, lists = view.model, view.lists
+    users, items = len(model.data.users), len(model.data.items)
+    for term in model.terms().values():
         term.check(items)
-    if run.lists.shape != (users, min(K, items)) or run.lists.dtype != np.int32:
+    if lists is not None and (lists.shape != (users, min(K, items)) or lists.dtype != np.int32):
         raise ValueError("lists of another size")
-    if run.lists.min() < -1 or run.lists.max() >= items:
+    if lists is not None and (lists.min() < -1 or lists.max() >= items):
         raise ValueError("lists of other items")
-    if not np.isfinite(run.model.scores(Histories.stored(run.data, np.array([0, users - 1])))).all():
+    scores = model.scores(Histories.stored(model.data, np.array([0, users - 1])))
+    if not (np.isfinite(scores) | np.isneginf(scores) & (not model.explains_itself)).all():
         raise ValueError("scores that are not numbers")
 
 

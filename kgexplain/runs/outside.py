@@ -46,7 +46,11 @@ class Outside:
                 f"and the dataset's like {', '.join(map(repr, vocab.ids[:_EXAMPLES]))}."
             )
         self.unknown[f"{vocab.kind}s"] = {"count": len(strangers), "examples": list(strangers[:_EXAMPLES])}
-        self.note(len(strangers), f"Unknown {vocab.kind}s, passed over", f" of {len(distinct):,}, such as {examples}")
+        self.note(
+            len(strangers),
+            f"Unknown {vocab.kind}s, passed over",
+            f" of {len(distinct):,}, such as {examples}",
+        )
         return found[code]
 
     def note(self, count: int, what: str, more: str = "") -> None:
@@ -56,7 +60,9 @@ class Outside:
 def read_lists(data: Dataset, source: Source) -> Outside:
     """Ranks decide the order where there are any; rows that tie stay in the file's order."""
     table, read = read_table(source, ("user", "item"), ("rank", "score")), Outside(ImportedLists.name)
-    if not (given := [column for column in ("rank", "score") if column in table and table[column].notna().any()]):
+    if not (
+        given := [column for column in ("rank", "score") if column in table and table[column].notna().any()]
+    ):
         raise KgexplainError(
             f"The lists need rows with a rank or a score. Their columns are {', '.join(table.columns[:40])}."
         )
@@ -114,7 +120,9 @@ def _vectors(table: pd.DataFrame, what: str, read: Outside) -> np.ndarray:
         sample = _split(cells.dropna().iloc[:20])
         row_numbers = position == 0 and str(name) in ("", "column 1", "index", "Unnamed: 0")
         if row_numbers or not pd.to_numeric(sample.stack(), errors="coerce").notna().mean() > 0.5:
-            read.notes.append(f"The column {name!r} of the {what} is no part of a vector, and is passed over.")
+            read.notes.append(
+                f"The column {name!r} of the {what} is no part of a vector, and is passed over."
+            )
         elif sample.shape[1] > 2 or (sample.shape[1] == 2 and table.shape[1] == 1):  # 0,5 may be a half
             columns += [numbers.rename(name) for _, numbers in _split(cells).items()]
         else:
@@ -132,7 +140,9 @@ def _numbers(cells: pd.Series, what: str) -> np.ndarray:
     numbers = pd.to_numeric(cells.str.replace(",", "."), errors="coerce").to_numpy(float, na_value=np.nan)
     for line, cell in cells[~(np.abs(numbers) < _LARGEST)][:1].items():
         held = "nothing" if pd.isna(cell) else f"{cell!r:.40}"
-        raise KgexplainError(f"In the {what}, line {line} has {held} under {cells.name!r}, not a usable number.")
+        raise KgexplainError(
+            f"In the {what}, line {line} has {held} under {cells.name!r}, not a usable number."
+        )
     return numbers
 
 

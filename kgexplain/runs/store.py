@@ -17,6 +17,7 @@ from kgexplain.jobs.queue import list_jobs
 
 FORMAT = 2
 DESCRIPTION = "run.json"
+UNVERIFIED = "Its accuracy is unverified: the imported model may have seen the held-out rows."
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class RunInfo:
     created: str  # ISO 8601, UTC
     digest: str = ""  # SHA-256 of the weights file: it tells two runs of one name apart
     format: int = FORMAT
+    verified: bool = True  # whether the model is known not to have seen the rows that `metrics` are from
 
     @property
     def folder(self) -> Path:
@@ -50,6 +52,9 @@ class RunInfo:
     @property
     def weights(self) -> Path:
         return self.folder / self.weights_name
+
+    def stand_in_file(self, view: str) -> Path:
+        return self.folder / f"stand-in-{view}-{self.digest[:16]}.safetensors"
 
     @property
     def split_key(self) -> tuple[str, int | None]:

@@ -131,7 +131,7 @@ def _reread(trained: Model, data: Dataset) -> Model:
 
 
 def top_lists(model: Model) -> np.ndarray:
-    return rank(model.scores, Histories.stored(model.data), K)[0]
+    return rank(model.scores, model.histories(), K)[0]
 
 
 def _run_epochs(

@@ -38,6 +38,7 @@ class KGIN(Model):
     summary = "KGIN as published: intents over relations, and messages along the graph."
     config_type = KGINConfig
     config: KGINConfig
+    needs_stand_in = True
 
     def __init__(self, data: Dataset, config: KGINConfig, rng: np.random.Generator | None) -> None:
         super().__init__(data, config, rng)

@@ -12,10 +12,9 @@ from torch.nn.functional import softplus
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.models.base import GradientConfig, Model, mean_square, table
-from kgexplain.models.histories import Histories
-from kgexplain.models.mkr.attribution import Frozen, Logit, supporting_paths
+from kgexplain.models.mkr.attribution import Frozen, Logit
 from kgexplain.models.mkr.layers import CrossCompress, Dense, MLPHead
-from kgexplain.models.terms import Parts, Term
+from kgexplain.models.terms import Term
 from kgexplain.ops.sampling import batch_count, batches
 
 _CHUNK = 65_536  # triples scored at once
@@ -42,7 +41,7 @@ class MKR(Model):
     config_type = MKRConfig
     config: MKRConfig
     reads_history = False
-    gives_logits = True
+    gives_logits = needs_stand_in = True
     frozen: Frozen
 
     def __init__(self, data: Dataset, config: MKRConfig, rng: np.random.Generator | None) -> None:
@@ -77,7 +76,7 @@ class MKR(Model):
 
     @property
     def abilities(self) -> set[str]:
-        return {"graph_task"}
+        return super().abilities | {"graph_task"}
 
     def item_vectors(self) -> Tensor:
         """[items, d]: v_L, the mean over the item's entities of L cross-and-compress units."""
@@ -94,15 +93,6 @@ class MKR(Model):
         for unit in self.units if self.config.sharing else ():
             v, e = cast(CrossCompress, unit).split(v, e)
         return torch.stack([self._mean(part, pairs.row, len(items)) for part in v], 1)
-
-    def evidence(self, histories: Histories, item: int) -> list[Parts]:
-        return supporting_paths(self.graph, self.frozen.items, self.belief, histories.liked.indices, item)
-
-    @torch.no_grad()
-    def belief(self, triples: np.ndarray) -> Tensor:
-        """σ(tᵀ t̂) of each triple."""
-        predicted = self.predicted_tails(triples[:, 0], triples[:, 1])
-        return (predicted * self._pick(self.entities, triples[:, 2])).sum(1).sigmoid()
 
     @torch.no_grad()
     def likely_tails(self, item: int, k: int) -> list[tuple[int, int, float, bool]]:

@@ -46,7 +46,11 @@ class Accounted(Model):
         return self.stand_in.abilities - ({"what_if"} - self.real.abilities)
 
     def without_facts(self, data: Dataset) -> Model:
-        return Accounted(self.real.without_facts(data), self.stand_in) if "facts" in self.real.abilities else self
+        return (
+            Accounted(self.real.without_facts(data), self.stand_in)
+            if "facts" in self.real.abilities
+            else self
+        )
 
 
 class _Account(Term):
@@ -94,7 +98,9 @@ class _Account(Term):
         (level, scale), score = np.zeros((2, len(pairs.histories))), np.zeros(len(pairs))
         for rows, block in blocks(pairs.histories):
             theirs = self.real.scores(block)
-            level[rows], scale[rows] = _matched(theirs, self.stand_in.linked.scores(block), self.real.is_lists)
+            level[rows], scale[rows] = _matched(
+                theirs, self.stand_in.linked.scores(block), self.real.is_lists
+            )
             here = (pairs.row >= rows.start) & (pairs.row < rows.stop)
             score[here] = theirs[pairs.row[here] - rows.start, pairs.item[here]]
         _scales.setdefault(pairs.histories, {})[self] = scale

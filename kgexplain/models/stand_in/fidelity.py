@@ -53,13 +53,23 @@ class Fidelity:
         if self.share is None:
             text += "Too few users could be left out of its fit to measure it."
         else:
-            text += f"It reproduces {self.share:.0%} of the model's top {TOP} for {self.users:,} users left out"
+            text += (
+                f"It reproduces {self.share:.0%} of the model's top {TOP} for {self.users:,} users left out"
+            )
             text += " of its fit"
             if self.user is not None:
                 among = "in the fit, which flatters it" if self.user_in_fit else "not in the fit either"
                 text += f", and {self.user:.0%} for this user, who was {among}"
             text += "."
         return text + f" It reads only the {self.rows} rows, as the model seems to." * (self.rows != "all")
+
+    @property
+    def intents_sentence(self) -> str:
+        return f"{self.sentence} Its intents describe the model's behaviour; the model does not use them."
+
+    def beside(self, text: str) -> str:
+        """`text` with `sentence`, which comes first where it is a warning."""
+        return f"{self.sentence} {text}" if self.poor else f"{text} {self.sentence}"
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"poor": self.poor, "sentence": self.sentence}

@@ -63,7 +63,9 @@ def fit_stand_in(model: Model, source: Dataset, progress: Progress) -> Fitted:
     linked, slots = Linked(source, data, links), Slots(model.graph)
     facts = _facts(slots, linked, Histories.stored(data, users if len(users) else None), rng)
     shares = reproduced(model.scores, linked.scores, Histories.stored(data, left_out))
-    return Fitted(links, facts, ground(slots, facts.paths.weight, None, rng), users, shares[~np.isnan(shares)])
+    return Fitted(
+        links, facts, ground(slots, facts.paths.weight, None, rng), users, shares[~np.isnan(shares)]
+    )
 
 
 def _chosen(model: Model, source: Dataset, users: np.ndarray) -> _Recipe:
@@ -85,7 +87,11 @@ def _chosen(model: Model, source: Dataset, users: np.ndarray) -> _Recipe:
     most = tried(best)
     ladders: list[tuple[str, list]] = [("penalty", [0.25, 0.05])]
     if model.is_lists:
-        ladders = [("hides_own", [False] * data.repeats), ("by_score", [True] * model.config.scored), *ladders]
+        ladders = [
+            ("hides_own", [False] * data.repeats),
+            ("by_score", [True] * model.config.scored),
+            *ladders,
+        ]
         ladders += [("rank", [32, 16]), ("rank", [128, 256, 512])]
     elif next(iter(known.values()))[0].basis.shape[1] == best.rank:  # the scores may have more directions
         ladders += [("rank", [256, 512])]
@@ -109,7 +115,9 @@ def _targets(model: Model, users: np.ndarray, recipe: _Recipe, passes: int | Non
         above = scores[row, place].astype(float) - scores[row, lengths[row] - 1] + 1e-20
         heights = above / (np.bincount(row, above) / lengths)[row] + 0.01
     listed = csr_array((heights.astype(np.float32), (row, items[row, place])), histories.liked.shape)
-    passes = passes or int(np.clip(_LIST_WORK * 64 // (recipe.rank * len(users) * histories.n_items), *_PASSES))
+    passes = passes or int(
+        np.clip(_LIST_WORK * 64 // (recipe.rank * len(users) * histories.n_items), *_PASSES)
+    )
     return from_lists(histories, listed, recipe.rank, passes, recipe.hides_own)
 
 

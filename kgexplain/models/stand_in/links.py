@@ -26,7 +26,9 @@ def choose_manner(source: Dataset, targets: Targets, doubts_rows: bool) -> Manne
     sample = slice(max(count, _MANNER_USERS))
     histories, places = targets.histories[sample], torch.from_numpy(targets.places[sample])
     traits = {
-        "last_split": [split for split in (VALID, TRAIN) if doubts_rows and (source.split == split + 1).any()],
+        "last_split": [
+            split for split in (VALID, TRAIN) if doubts_rows and (source.split == split + 1).any()
+        ],
         "dislike": [1.0, -0.5] * bool(data.disliked.nnz),
         "frequency": [0.5, 1.0] * data.repeats,
         "half_life": [*HALF_LIVES[-2::-1]] * (data.timestamp is not None),
@@ -51,7 +53,9 @@ def fit_links(source: Dataset, targets: Targets, manner: Manner, penalty: float)
     weights = Weighing(source, manner, targets.basis)(targets.histories)
     turn, bias, left = _shared(weights, targets.basis, torch.from_numpy(targets.places))
     own = _ridge(weights, left, penalty * float(weights.data @ weights.data) / weights.shape[0])
-    return Links(manner, (torch.from_numpy(targets.basis) @ turn + own).numpy(), targets.basis, bias, NO_AGAIN)
+    return Links(
+        manner, (torch.from_numpy(targets.basis) @ turn + own).numpy(), targets.basis, bias, NO_AGAIN
+    )
 
 
 def _shared(weights: csr_array, basis: np.ndarray, places: Tensor) -> tuple[Tensor, float, Tensor]:

@@ -53,7 +53,9 @@ class StandIn(Model):
     @cached_property
     def fidelity(self) -> Fidelity:
         last = int(self.fitted.links.manner.last_split)
-        return Fidelity.of(self.fitted.reproduced, "all" if last == TEST else " and ".join(SPLITS[: last + 1]))
+        return Fidelity.of(
+            self.fitted.reproduced, "all" if last == TEST else " and ".join(SPLITS[: last + 1])
+        )
 
     def fidelity_by_user(self, histories: Histories) -> tuple[np.ndarray, np.ndarray]:
         """[n] each: the share reproduced, or NaN where the model gives no list, and who was in the fit."""
@@ -66,7 +68,9 @@ class StandIn(Model):
 
     def fidelity_for(self, history: Histories) -> Fidelity:
         (share,), (in_fit,) = self.fidelity_by_user(history)
-        return replace(self.fidelity, user=None if np.isnan(share) else float(share), user_in_fit=bool(in_fit))
+        return replace(
+            self.fidelity, user=None if np.isnan(share) else float(share), user_in_fit=bool(in_fit)
+        )
 
     @cached_property
     def _paths(self) -> PathWeights:
@@ -74,8 +78,13 @@ class StandIn(Model):
 
     @cached_property
     def _intents(self) -> GroundedIntents:
-        tastes, likes = Membership(self._paths.slots, self.fitted.facts.tastes), Raising.of(self.linked.weighing)
-        return GroundedIntents(self.fitted.grounding, self._paths, tastes, likes, len(self.data.relations) > 0)
+        tastes, likes = (
+            Membership(self._paths.slots, self.fitted.facts.tastes),
+            Raising.of(self.linked.weighing),
+        )
+        return GroundedIntents(
+            self.fitted.grounding, self._paths, tastes, likes, len(self.data.relations) > 0
+        )
 
     @cached_property
     def _terms(self) -> dict[str, Term]:

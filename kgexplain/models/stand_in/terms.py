@@ -100,7 +100,9 @@ class RemainderTerm(Term):
         liked = sparse.look_up(histories.liked, row, source) > 0
         own = source == pairs.item[pair]
         raising = np.flatnonzero(liked & (weight > 0) & ~own)
-        values[raising] -= sparse.row_dots(self.of_paths.weights.source, source[raising], gated, pair[raising])
+        values[raising] -= sparse.row_dots(
+            self.of_paths.weights.source, source[raising], gated, pair[raising]
+        )
         values *= weight
         if self.of_tastes is not None:
             values[liked & (weight > 0)] -= self.of_tastes.by_history(pairs)[0].value
