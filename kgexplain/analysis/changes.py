@@ -8,14 +8,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from kgexplain.analysis.audience import top_lists
-from kgexplain.audit.finding import overlap
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.vocab import Vocab
 from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.groups import records
 from kgexplain.evaluation.metrics import K, hits_of, ranking_metrics
 from kgexplain.models.histories import VISITOR, Histories
-from kgexplain.models.ranking import rank, rank_of
+from kgexplain.models.ranking import overlap, rank, rank_of
 from kgexplain.runs.record import TrainedRun
 
 CAUSES = {"events": "their new events", "model": "the retrained model", "catalogue": "new facts or items"}

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from kgexplain.analysis.audience import top_lists
-from kgexplain.evaluation.groups import sample_of
+from kgexplain.evaluation.groups import activity_groups, sample_of
+from kgexplain.explain.reasons import LEVEL
 from kgexplain.explain.result import KINDS
 from kgexplain.models.attribution import Attribution
 from kgexplain.runs.record import TrainedRun
 
-MOST_RECOMMENDATIONS = 1000
+MOST_RECOMMENDATIONS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +22,19 @@ class Drivers:
     sampled: int
     kinds: pd.DataFrame  # kind, name, mean (signed), share
     relations: pd.DataFrame  # relation, name, share: of the graph paths that arrive by it
+    by_activity: pd.DataFrame  # group (of users, by history length), kind, name, share
+
+
+def with_reasons(run: TrainedRun) -> TrainedRun:
+    """Through its stand-in, where the model's own parts would say little."""
+    return run.through_stand_in if run.can("stand_in") and not (run.fidelity or run.rules.mute) else run
 
 
 def drivers(run: TrainedRun, k: int = 10) -> Drivers:
     lists, graph = top_lists(run, k), run.model.graph
     users, places = sample_of(np.argwhere(lists >= 0), MOST_RECOMMENDATIONS).T
     found = Attribution.of(run.model, run.histories(users), lists[users, places])
-    totals = pd.DataFrame(found.totals)
+    totals = pd.DataFrame(found.totals).drop(columns=LEVEL, errors="ignore")
     whole = totals.abs().to_numpy().sum() or 1.0
     kinds = pd.DataFrame(
         {"name": [KINDS[kind] for kind in totals], "mean": totals.mean(), "share": totals.abs().sum() / whole}
@@ -40,7 +47,17 @@ def drivers(run: TrainedRun, k: int = 10) -> Drivers:
             )
     named = {"relation": run.data.relations.ids, "name": run.data.relations.names}
     relations = pd.DataFrame(named | {"share": np.abs(by_relation) / whole})
-    return Drivers(len(users), _largest_first(kinds.reset_index(names="kind")), _largest_first(relations))
+    sizes = totals.abs().groupby(activity_groups(run.data)[users], observed=True).sum()
+    rows = [
+        (group, kind, KINDS[kind], size / of_group.sum())
+        for group, of_group in sizes.iterrows()
+        for kind, size in of_group.items()
+        if size
+    ]
+    by_activity = pd.DataFrame(rows, columns=["group", "kind", "name", "share"])
+    return Drivers(
+        len(users), *map(_largest_first, (kinds.reset_index(names="kind"), relations)), by_activity
+    )
 
 
 def _largest_first(table: pd.DataFrame) -> pd.DataFrame:

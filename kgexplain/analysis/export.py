@@ -11,6 +11,7 @@ from kgexplain.explain.recommending import ranked_table
 from kgexplain.explain.sentence import Wording
 from kgexplain.jobs.executor import Executor
 from kgexplain.models.attribution import Attribution
+from kgexplain.models.stand_in.fidelity import Fidelity
 from kgexplain.runs.record import TrainedRun
 
 REASONS = 3
@@ -41,9 +42,16 @@ def _with_reasons(shared: tuple[TrainedRun, int], chosen: np.ndarray) -> pd.Data
     run, k = shared
     table = ranked_table(run, run.histories(chosen), k).drop(columns="hit", errors="ignore")
     users, items = _indexes(run.data.users, table["user"]), _indexes(run.data.items, table["item"])
-    words, rows, ranks = Wording(run.model), [], iter(table["rank"].tolist())
+    words, rows, ranks = Wording(run.model), [], table["rank"].tolist()
+    by_user = (
+        dict(zip(chosen, run.explainer.fidelities(run.histories(chosen)), strict=True))
+        if run.explainer
+        else {}
+    )
+    fidelities = [by_user.get(user) for user in users]
     for found in Attribution.in_blocks(run.model, run.histories(), users, items):
-        rows += [_row(words, reasons, next(ranks)) for reasons in reasons_of(found, REASONS)]
+        for reasons in reasons_of(found, REASONS):
+            rows.append(_row(words, reasons, ranks[len(rows)], fidelities[len(rows)]))
     types = {f"{column}_{n + 1}": kind for n in range(REASONS) for column, kind in _COLUMNS.items()} | {
         "sentence": "str"
     }
@@ -51,7 +59,15 @@ def _with_reasons(shared: tuple[TrainedRun, int], chosen: np.ndarray) -> pd.Data
     leading = [f"{column}_{n + 1}" for n in range(REASONS) for column in ("reason", "value")]
     rest = table["score"] - said[leading[1::2]].sum(axis=1)
     note = table.pop("note")
-    return pd.concat([table, said[leading], rest.rename("rest"), said.drop(columns=leading), note], axis=1)
+    table = pd.concat([table, said[leading], rest.rename("rest"), said.drop(columns=leading), note], axis=1)
+    if not run.fidelity:
+        return table
+    return table.assign(
+        reasons_from=pd.array(["stand-in"] * len(table), "str"),
+        fidelity=np.full(len(table), run.fidelity.share, float),
+        user_fidelity=np.array([by_user[user].user for user in users], float),
+        user_in_fit=np.array([by_user[user].user_in_fit for user in users], bool),
+    )
 
 
 def _indexes(vocab: Vocab, ids: pd.Series) -> np.ndarray:
@@ -59,10 +75,10 @@ def _indexes(vocab: Vocab, ids: pd.Series) -> np.ndarray:
     return vocab.indexes(distinct)[position]
 
 
-def _row(words: Wording, reasons: list[Reason], rank: int) -> list[object]:
+def _row(words: Wording, reasons: list[Reason], rank: int, fidelity: Fidelity | None) -> list[object]:
     model, cells = words.model, list[object]()
     for reason in reasons:
         source = model.data.items.ids[reason.sources[0]] if reason.sources else None
         entity = None if reason.fact is None else model.graph.node_ids[model.graph.target[reason.fact]]
         cells += words.label(reason), reason.value, reason.kind, source, entity
-    return [*cells, *[None] * (REASONS * len(_COLUMNS) - len(cells)), words.sentence(reasons, rank)]
+    return [*cells, *[None] * (REASONS * len(_COLUMNS) - len(cells)), words.sentence(reasons, rank, fidelity)]

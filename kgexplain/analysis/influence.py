@@ -10,8 +10,10 @@ from kgexplain.analysis.audience import top_lists
 from kgexplain.data.graph import Graph
 from kgexplain.errors import UnsupportedError
 from kgexplain.evaluation.groups import records, sample_of
+from kgexplain.explain.result import reasons_from
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
+from kgexplain.models.stand_in.fidelity import Fidelity
 from kgexplain.ops.sparse import entries_of
 from kgexplain.runs.record import TrainedRun
 
@@ -33,17 +35,19 @@ class Influence:
     reached: int  # their recommendations
     recommendations: pd.DataFrame  # user, item, name, rank, value; largest value first
     items: pd.DataFrame  # item, name, users, value (the mean), total
+    fidelity: Fidelity | None = None  # where the values are a stand-in's
 
     @property
     def sentence(self) -> str:
         values = self.recommendations["value"]
         if not self.reached:
             return f"No item with a fact about {self.name} is in anyone's top {self.k}."
-        return (
+        text = (
             f"{self.name} is a fact of {self.linked_items:,} item{'s' * (self.linked_items > 1)}, with "
             f"{self.reached:,} place{'s' * (self.reached > 1)} in users' top {self.k}. It raises the "
             f"score of {(values > 0).mean():.0%} of those, and adds {values.mean():+.3g} on average."
         )
+        return self.fidelity.beside(text) if self.fidelity else text
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
@@ -51,7 +55,7 @@ class Influence:
             key: records(value) if isinstance(value, pd.DataFrame) else value
             for key, value in vars(self).items()
         }
-        return plain | {"sampled": len(self.recommendations)}
+        return plain | {"sampled": len(self.recommendations)} | reasons_from(self.fidelity)
 
 
 def influence(run: TrainedRun, entity: object, k: int = 10) -> Influence:
@@ -102,6 +106,7 @@ def influence(run: TrainedRun, entity: object, k: int = 10) -> Influence:
         len(reached),
         table.sort_values("value", ascending=False, kind="stable", ignore_index=True),
         by_item.sort_values("total", ascending=False, kind="stable", ignore_index=True),
+        run.fidelity,
     )
 
 
@@ -133,6 +138,6 @@ def _graph(run: TrainedRun) -> Graph:
     if not run.can("facts"):
         raise UnsupportedError(
             f"No fact enters a {run.info.model} score, so no entity drives its recommendations. "
-            "Use a kgin-grounded or kgin run."
+            "Look at it through its stand-in, or use a kgin-grounded or kgin run."
         )
     return run.model.graph

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from kgexplain.analysis.comparison.list_measures import coverage, exposure
-from kgexplain.audit.finding import overlap
 from kgexplain.evaluation.metrics import K
 from kgexplain.evaluation.protocols import HeldOut
-from kgexplain.models.ranking import rank
+from kgexplain.models.ranking import overlap, rank
 from kgexplain.runs.record import TrainedRun
 
 TOP = 10

@@ -8,7 +8,7 @@ import pandas as pd
 
 from kgexplain.analysis import attributes
 from kgexplain.audit import last_audit
-from kgexplain.audit.finding import FEWEST_USERS, interval
+from kgexplain.audit.finding import FEWEST_USERS, interval, not_applicable
 from kgexplain.data.dataset import Dataset
 from kgexplain.evaluation.groups import activity_groups, history_lengths, judged_lists, records
 from kgexplain.evaluation.protocols import HeldOut
@@ -100,6 +100,8 @@ def segments(run: TrainedRun, among: attributes.Among | None = None) -> Segments
         users["intent"] = leading = leading_intent(beta)
         by_intent = _summary(data, leading, kept, ndcg, weights.max(1))
     finding = last_audit(run).findings["intents"]
+    if run.fidelity:
+        finding = not_applicable(finding["question"], run.fidelity.intents_sentence)
     return Segments(
         users=users[kept].reset_index(drop=True),
         by_activity=by_activity,

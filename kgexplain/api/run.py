@@ -54,6 +54,7 @@ class Run(TrainedRun):
     """A trained recommender. Its methods take and return the user's own ids.
 
     It answers about today, from every row; `backtest` is the same run from training rows alone, with hits.
+    `through_stand_in` and `stand_in` are runs too, whose reasons are a stand-in's, with its `fidelity`.
     The methods about one user also take a what-if, which is an exact new forward pass without retraining:
 
     - `without`: history items to remove. They are not recommended back.
@@ -295,6 +296,7 @@ def train(
 ) -> Run:
     """Fit a model, measure it on held-out rows, and fit it again on every row. With a `name`, save it.
 
+    A saved `mkr` or `kgin` run gets its stand-in at once.
     An existing run of that name is kept unless `replace` is set.
     """
     if name is not None:
@@ -313,7 +315,12 @@ def train(
     run = Run.of_fit(
         refitted(result, device), name or model, auditing.cheap_checks(result.model, result.judged)
     )
-    return run if name is None else run.save(replace)
+    if name is None:
+        return run
+    saved = run.save(replace)
+    if saved.can("stand_in"):
+        saved.fit_stand_in(lambda fraction, step: on_step and on_step(step))
+    return saved
 
 
 @checked

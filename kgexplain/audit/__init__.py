@@ -14,6 +14,7 @@ from kgexplain.audit.faithfulness import faithfulness, path_quality, paths_findi
 from kgexplain.audit.finding import Finding
 from kgexplain.audit.graph_checks import graph_helps, relations_that_matter
 from kgexplain.audit.intent_checks import intents_hold, intents_matter, planted_motives
+from kgexplain.audit.stand_in import stand_in_holds
 from kgexplain.data.dataset import Dataset
 from kgexplain.data.variants import borrow_validation, shuffle_graph
 from kgexplain.errors import KgexplainError
@@ -31,7 +32,10 @@ _MOST_USERS = 20_000
 
 @dataclass(frozen=True)
 class Audit:
-    """Findings by key: intents, faithfulness, paths, planted and, once complete, graph, relations, seeds."""
+    """Findings by key: intents, faithfulness, paths, planted and, once complete, graph, relations, seeds.
+
+    A run with a stand-in then also has stand_in. An imported run has stand_in, import, intents and graph.
+    """
 
     findings: dict[str, Finding]
 
@@ -41,8 +45,10 @@ class Audit:
 
     @property
     def graph_helps(self) -> bool | None:
-        """None until the checks that retrain have run."""
-        return bool(self.findings["graph"]["holds"]) if self.complete else None
+        """None until the checks that retrain have run, and for an imported model."""
+        return (
+            bool(self.findings["graph"]["holds"]) if self.complete and "import" not in self.findings else None
+        )
 
     @property
     def intents_matter(self) -> bool:
@@ -82,6 +88,8 @@ def audit(
 ) -> Audit:
     """Run every check, retraining up to 13 times, and store the result beside a saved run."""
     run = run.measured
+    if not run.can("exact"):  # an imported model cannot be trained again, and the rest was checked on import
+        return last_audit(run)
     report = progress or (lambda fraction, message: None)
     report(0.0, "Checking intents and explanations")
     # Retraining is judged by ranking, on the run's own split.
@@ -111,6 +119,9 @@ def audit(
         "intents": cheap["intents"],
         "seeds": intents_hold(judged, [results[task] for task in plan if task.check == "seed"]),
     } | cheap
+    if run.can("stand_in"):
+        report(1.0, "Checking the stand-in")
+        findings["stand_in"] = stand_in_holds(run.today, cases=200)
     if run.info.digest and run.info.folder.is_dir():
         with workspace.whole_file(_file(run)) as draft:
             draft.write_text(json.dumps(findings))

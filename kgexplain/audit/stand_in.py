@@ -38,4 +38,5 @@ def imported_checks(run: TrainedRun, read: Outside) -> dict[str, Finding]:
             evidence={"unknown": read.unknown, "notes": read.notes},
         ),
         "intents": not_applicable("Do the intents matter?", why),
+        "graph": not_applicable("Does the graph help?", "An imported model cannot be trained again to see."),
     }

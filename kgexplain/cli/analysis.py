@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from kgexplain.cli.options import Among, Replace, RunName, TopK
 from kgexplain.cli.output import Json, emit, progress_bar
-from kgexplain.cli.views import Opener, on_view
+from kgexplain.cli.views import Opener, Through, on_view, open_run
 from kgexplain.errors import KgexplainError
 
 if TYPE_CHECKING:
@@ -25,19 +25,27 @@ def compare(
     """Compare runs with one another and with the baselines."""
     from kgexplain.analysis import comparison
     from kgexplain.analysis.entity_share import entity_share
+    from kgexplain.analysis.leanings import leanings
     from kgexplain.evaluation.groups import records
 
     with progress_bar() as progress:
         found = comparison.compare(*runs, progress=progress)
+        for run in found.runs.values():
+            if run.can("stand_in"):
+                run.today.fit_stand_in(progress)
+    in_kind = leanings(found.runs.values())
     ranks = None if user is None else found.ranks(user)
     shares = {name: entity_share(run) for name, run in found.runs.items() if run.can("graph_task")}
     if as_json:
         more = {"entity_share": {name: share.to_dict() for name, share in shares.items()}}
+        more["leanings"] = in_kind.to_dict()
         return emit(
             found.to_dict(metric) | more | ({} if ranks is None else {"ranks": records(ranks)}), True, ""
         )
     pair = f"first: {runs[0]}, second: {runs[1]}"
     tables = {
+        "What a top-10 score rests on": _by_run(in_kind.by_kind),
+        "Of that, graph paths by relation": _by_run(in_kind.by_relation)[:_ROWS],
         "Beyond accuracy, top 20": found.beyond_accuracy(),
         "Share of the top 10 in common": found.overlap().reset_index(names="run"),
         f"Where they disagree most ({pair})": found.disagreements(n=5),
@@ -47,7 +55,13 @@ def compare(
         f"over {len(share.shares):,} of its recommendations."
         for name, share in shares.items()
     ]
-    print(_text({"Metrics": found.metrics()}), "\n".join(lines), _text(tables), sep="\n\n")
+    print(
+        _text({"Metrics": found.metrics()}),
+        "\n".join(lines),
+        "\n".join(in_kind.sentences),
+        _text(tables),
+        sep="\n\n",
+    )
 
 
 def changes(
@@ -90,7 +104,11 @@ def audience(
         "By intent": found.by_intent.drop(columns="intent"),
         "Users": found.users,
     }
-    verdict = f"\n\n{loaded.last_audit().findings['intents']['verdict']}" if len(found.by_intent) else ""
+    verdict = (
+        f"\n\n{loaded.last_audit().findings['intents']['verdict']}"
+        if len(found.by_intent) and not found.fidelity
+        else ""
+    )
     emit(found.to_dict(), as_json, f"{found.sentence}\n\n{_text(tables, _ROWS)}{verdict}".rstrip())
 
 
@@ -98,12 +116,11 @@ def segments(
     run: RunName,
     n: Annotated[int, Option("-n", min=1, help="How many best and worst served users.")] = 5,
     among: Among = None,
+    through: Through = False,
     as_json: Json = False,
 ) -> None:
     """Group users by intent, activity and attribute, and list the best and worst served."""
-    from kgexplain.api.run import load_run
-
-    found = load_run(run).segments(among)
+    found = open_run(run, through=through).segments(among)
     groups = {"By intent": found.by_intent, "By activity": found.by_activity}
     groups |= {f"By the attribute {name}": table for name, table in found.by_attribute.items()}
     tables = {
@@ -159,6 +176,11 @@ def import_run(
     info = bundle.import_run(file, name, replace=replace)
     found = {"run": info.name, "model": info.model, "dataset": info.dataset, "metrics": info.metrics}
     emit(found, as_json, f"Imported the {info.model} run {info.name!r} with its dataset {info.dataset!r}.")
+
+
+def _by_run(shares: "pd.DataFrame") -> "pd.DataFrame":
+    table = shares.pivot_table("share", "name", "run", aggfunc="sum", fill_value=0, sort=False)
+    return table.rename_axis(columns=None).reset_index()
 
 
 def _text(tables: dict[str, "pd.DataFrame"], most: int | None = None) -> str:

@@ -29,7 +29,7 @@ def explain(run: TrainedRun, history: Histories, item: object, paths: int = 10) 
     found = Attribution.of(run.model, history, index)
     totals = {kind: float(values[0]) for kind, values in found.totals.items()}
     score = float(scores[index]) if np.isfinite(scores[index]) else sum(totals.values())
-    fidelity = run.explainer.fidelity_for(history) if run.explainer else None
+    fidelity = run.explainer.fidelities(history)[0] if run.explainer else None
     ways, words, (reasons,) = PathList(found), Wording(run.model), reasons_of(found)
     parts = [Part(words.label(r), r.value, r.kind, _members(found, words, r)) for r in reasons]
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined
 
 from kgexplain.analysis.comparison import NDCG, Comparison
 from kgexplain.analysis.comparison.contenders import BASELINES, Contender, baseline
-from kgexplain.analysis.drivers import drivers
+from kgexplain.analysis.drivers import drivers, with_reasons
 from kgexplain.analysis.influence import leading_entities
 from kgexplain.analysis.segments import Segments, segments
 from kgexplain.audit import last_audit
@@ -19,6 +19,7 @@ from kgexplain.evaluation.protocols import HeldOut
 from kgexplain.explain.explaining import explain
 from kgexplain.explain.result import Explanation
 from kgexplain.runs.record import TrainedRun
+from kgexplain.runs.store import UNVERIFIED
 from kgexplain.viz import network, palette
 from kgexplain.viz.comparison import intervals_figure
 from kgexplain.viz.markup import Bar, bar_rows, text_table
@@ -30,6 +31,7 @@ _EXAMPLES = {"A light user": 0.2, "A typical user": 0.5, "A heavy user": 0.8}  #
 
 
 def report_html(run: TrainedRun, progress: Callable[[float, str], Any] | None = None) -> str:
+    run = with_reasons(run)
     template = (files("kgexplain.report") / "page.html").read_text("utf-8")
     groups, audit = segments(run), last_audit(run)
     return (
@@ -37,6 +39,7 @@ def report_html(run: TrainedRun, progress: Callable[[float, str], Any] | None = 
         .from_string(template)
         .render(
             run=run,
+            unverified=UNVERIFIED,
             style=network.asset("markup.css"),
             accuracy=_accuracy(run, progress),
             drivers=_drivers(run),

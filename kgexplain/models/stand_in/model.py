@@ -57,20 +57,17 @@ class StandIn(Model):
             self.fitted.reproduced, "all" if last == TEST else " and ".join(SPLITS[: last + 1])
         )
 
-    def fidelity_by_user(self, histories: Histories) -> tuple[np.ndarray, np.ndarray]:
-        """[n] each: the share reproduced, or NaN where the model gives no list, and who was in the fit."""
-        in_fit = np.isin(histories.users, self.fitted.users)
+    def fidelities(self, histories: Histories) -> list[Fidelity]:
+        """With each history's own share, which no rule affects."""
+        shares, in_fit = np.full(len(histories), np.nan), np.isin(histories.users, self.fitted.users)
         if not histories.edited:
-            histories = Histories.stored(self.data, histories.users)
-        elif "what_if" not in self.real.abilities:
-            return np.full(len(histories), np.nan), in_fit
-        return reproduced(self.real.scores, self.scores, replace(histories, barred=None)), in_fit
-
-    def fidelity_for(self, history: Histories) -> Fidelity:
-        (share,), (in_fit,) = self.fidelity_by_user(history)
-        return replace(
-            self.fidelity, user=None if np.isnan(share) else float(share), user_in_fit=bool(in_fit)
-        )
+            shares = reproduced(self.real.scores, self.scores, Histories.stored(self.data, histories.users))
+        elif "what_if" in self.real.abilities:
+            shares = reproduced(self.real.scores, self.scores, replace(histories, barred=None))
+        return [
+            replace(self.fidelity, user=None if np.isnan(share) else share, user_in_fit=fitted)
+            for share, fitted in zip(shares.tolist(), in_fit.tolist(), strict=True)
+        ]
 
     @cached_property
     def _paths(self) -> PathWeights:
