@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from kgexplain.api.deleting import delete_dataset as delete_dataset
     from kgexplain.api.deleting import delete_run as delete_run
     from kgexplain.api.deleting import delete_study as delete_study
+    from kgexplain.api.importing import import_model as import_model
     from kgexplain.api.run import Run as Run
     from kgexplain.api.run import changes as changes
     from kgexplain.api.run import keep_best as keep_best
@@ -46,6 +47,7 @@ _MODULE_OF = {
     "delete_study": "api.deleting",
     "fetch": "data.sources.fetch",
     "import_dataset": "data.importing.pipeline",
+    "import_model": "api.importing",
     "import_run": "runs.bundle",
     "keep_best": "api.run",
     "list_datasets": "data.store",

@@ -7,7 +7,7 @@ import typer
 
 from kgexplain.cli.options import Among, Ray, Replace, RunName, TopK
 from kgexplain.cli.output import Json, emit, notice, progress_bar
-from kgexplain.cli.views import Backtest, Opener, on_view, open_run
+from kgexplain.cli.views import Backtest, Opener, Through, on_view, open_run
 from kgexplain.errors import KgexplainError
 
 if TYPE_CHECKING:
@@ -61,6 +61,8 @@ def recommend(
     else:
         table = loaded.recommend_all(k) if everyone else loaded.recommend(user, k, **edits)
         table = table if users is None else table[table["user"].isin(users)]
+    if reasons and loaded.fidelity:
+        notice(loaded.fidelity.sentence)
     if out is not None:
         write_table(table, out, replace=replace)
         notice(f"Wrote {len(table):,} rows to {out}.")
@@ -106,7 +108,14 @@ def explain(
         with output_file(out, replace) as draft:
             draft.write_text(explanation_html(explanation), encoding="utf-8")
         notice(f"Wrote {out}.")
-    emit(explanation.to_dict() | {"counterfactual": removed}, as_json, f"{explanation!r}\n\n{closing}")
+    result, text = explanation.to_dict() | {"counterfactual": removed}, f"{explanation!r}\n\n{closing}"
+    if loaded.can("stand_in") and loaded.can("exact") and beta is None and not loaded.rules.mute:
+        if loaded.has_stand_in:
+            beside = loaded.through_stand_in.explain(user, item, k if paths is None else paths, **edits)
+            result, text = result | {"stand_in": beside.to_dict()}, f"{text}\n\nThrough its stand-in:\n{beside!r}"
+        else:
+            text += "\nFor reasons by history item and fact, add --through-stand-in."
+    emit(result, as_json, text)
 
 
 @on_view
@@ -127,10 +136,10 @@ def why_not(
     emit(contrast.to_dict(), as_json, repr(contrast))
 
 
-def intents(run: RunName, backtest: Backtest = False, as_json: Json = False) -> None:
+def intents(run: RunName, backtest: Backtest = False, through: Through = False, as_json: Json = False) -> None:
     """Show each intent's relation attention and the users' intent weights."""
 
-    found = open_run(run, backtest).intents()
+    found = open_run(run, backtest, through).intents()
     alpha = found.alpha.set_axis(found.relation_names, axis=1).T.round(2).to_string()
     usual = found.beta.mean().round(2).to_string()
     text = (

@@ -1,11 +1,11 @@
-"""`train`, `evaluate` and `audit`."""
+"""`train`, `import-model`, `evaluate` and `audit`."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kgexplain.cli.options import Ray, RunName, Settings, Workers, parse_settings
-from kgexplain.cli.output import Json, emit, progress_bar
+from kgexplain.cli.output import Json, emit, notice, progress_bar
 
 if TYPE_CHECKING:
     from kgexplain.runs.store import RunInfo
@@ -66,12 +66,39 @@ def train(
     )
 
 
+def import_model(
+    dataset: Annotated[str, typer.Argument(help="The dataset whose users and items the files name.")],
+    name: Annotated[str | None, typer.Option(help="The run's name; by default DATASET-imported.")] = None,
+    lists: Annotated[str | None, typer.Option(metavar="FILE", help="user, item, and rank or score.")] = None,
+    user_vectors: Annotated[str | None, typer.Option(metavar="FILE", help="A user, then numbers.")] = None,
+    item_vectors: Annotated[str | None, typer.Option(metavar="FILE", help="An item, then numbers.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a run of that name.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Make a run of another system's lists or vectors, with a stand-in that explains it."""
+    from kgexplain.api import importing
+    from kgexplain.runs.store import default_name, reserving
+
+    files = {"lists": lists, "user_vectors": user_vectors, "item_vectors": item_vectors}
+    with reserving(name, default_name(dataset, "imported"), replace) as name, progress_bar() as progress:
+        run = importing.import_model(dataset, name, **files, replace=replace, progress=progress)
+    fidelity, read = run.fit_stand_in(), run.info.checks["import"]["evidence"]
+    result = {"run": name, "metrics": run.metrics, "verified": False, "fidelity": fidelity.share}
+    said = [fidelity.beside(f"Saved the run {name!r}."), *read["notes"], "", _metrics_text(run.info, run.metrics)]
+    for note in read["notes"] if as_json else ():
+        notice(note)
+    emit(result | {"stand_in": fidelity.to_dict()} | read, as_json, "\n".join(said))
+
+
 def evaluate(run: RunName, as_json: Json = False) -> None:
     """Measure a run on its held-out rows."""
     from kgexplain.api.run import Run
+    from kgexplain.runs.store import UNVERIFIED
 
     loaded = Run.load(run, view="backtest")
     metrics = loaded.evaluate()
+    if as_json and not loaded.info.verified:
+        notice(UNVERIFIED)
     emit(metrics, as_json, _metrics_text(loaded.info, metrics))
 
 
@@ -86,6 +113,8 @@ def audit(run: RunName, workers: Workers = None, ray: Ray = None, as_json: Json 
 
 
 def _metrics_text(info: "RunInfo", metrics: dict[str, float]) -> str:
+    from kgexplain.runs.store import UNVERIFIED
+
     if not metrics.keys() - {"graph_rmse"}:
         return "Its accuracy is unknown: no user has enough rows to hold one out."
     heading = (
@@ -93,4 +122,5 @@ def _metrics_text(info: "RunInfo", metrics: dict[str, float]) -> str:
         if info.measured_on == "test"
         else "On validation rows (the dataset has no test rows):"
     )
-    return "\n".join([heading, *(f"  {name:<15}{value:.4f}" for name, value in metrics.items())])
+    lines = [f"  {name:<15}{value:.4f}" for name, value in metrics.items()]
+    return "\n".join([heading, *lines, *[UNVERIFIED] * (not info.verified)])

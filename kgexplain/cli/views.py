@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from kgexplain.cli.options import RunName
-from kgexplain.cli.output import notice
+from kgexplain.cli.output import notice, progress_bar
 from kgexplain.errors import KgexplainError
 
 if TYPE_CHECKING:
@@ -16,11 +16,16 @@ if TYPE_CHECKING:
 
 Opener = Callable[[], "Run"]
 Backtest = Annotated[bool, Option("--backtest", help="The view from training rows alone, with hits.")]
+Through = Annotated[
+    bool, Option("--through-stand-in", help="The model's own lists and scores, with its stand-in's reasons.")
+]
 
 
 def open_run(
     run: RunName,
     backtest: Backtest = False,
+    through: Through = False,
+    stand_in: Annotated[bool, Option("--stand-in", help="The stand-in's own answer, for any user.")] = False,
     only: Annotated[str | None, Option(metavar="FILE", help="Only the items of this table.")] = None,
     exclude: Annotated[str | None, Option(metavar="FILE", help="None of the items of this table.")] = None,
     where: Annotated[
@@ -45,16 +50,21 @@ def open_run(
         for file in (only, exclude)
     )
     given = Rules(kept, barred, where, new_items, mute)
+    if through and stand_in:
+        raise KgexplainError("Give either --stand-in or --through-stand-in.")
     if given and rules is not None:
         raise KgexplainError("Give either --rules NAME or rules of your own.")
-    loaded = Run.load(run, view="backtest" if backtest else "today").with_rules(
-        given if rules is None else rules
-    )
+    loaded = Run.load(run, view="backtest" if backtest else "today")
+    if through or stand_in:
+        with progress_bar() as progress:
+            loaded.fit_stand_in(progress)
+        loaded = loaded.stand_in if stand_in else loaded.through_stand_in
+    loaded = loaded.with_rules(given if rules is None else rules)
     if unknown := loaded.rules.unknown(loaded.data):
         notice(f"Passed over, as no items of the dataset: {len(unknown):,} ids, such as {unknown[0]!r}.")
     if save_rules is not None:
         loaded.save_rules(save_rules)
-    notice(loaded.caption)
+    notice(f"{loaded.caption} {loaded.fit_stand_in().sentence}" if stand_in else loaded.caption)
     return loaded
 
 

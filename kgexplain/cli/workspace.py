@@ -18,7 +18,7 @@ def list_(as_json: Json = False) -> None:
     (readable, broken), (saved, broken_runs) = store.survey(), run_store.survey()
     datasets: list[dict[str, Any]] = [{"name": info.name} | info.counts for info in readable]
     runs: list[dict[str, Any]] = [
-        {key: getattr(info, key) for key in ("name", "model", "dataset", "metrics")} for info in saved
+        {key: getattr(info, key) for key in ("name", "model", "dataset", "metrics", "verified")} for info in saved
     ]
     unreadable = [*broken.values(), *broken_runs.values()]
     lines = [f"Workspace: {home()}", "", "Datasets:" if datasets else "No datasets yet."]
@@ -31,6 +31,7 @@ def list_(as_json: Json = False) -> None:
     lines += ["", "Runs:" if runs else "No runs yet."]
     for row in runs:
         headline = [f", {name} {value:.3f}" for name, value in row["metrics"].items()][:1]
+        headline += [" (unverified)"] * (bool(headline) and not row["verified"])
         lines.append(f"  {row['name']}: {row['model']} on {row['dataset']}{''.join(headline)}")
     for message in unreadable:
         notice(message)

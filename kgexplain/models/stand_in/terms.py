@@ -100,9 +100,8 @@ class RemainderTerm(Term):
         liked = sparse.look_up(histories.liked, row, source) > 0
         own = source == pairs.item[pair]
         raising = np.flatnonzero(liked & (weight > 0) & ~own)
-        values[raising] -= sparse.row_dots(
-            self.of_paths.weights.source, source[raising], gated, pair[raising]
-        )
+        for rows in np.array_split(raising, len(raising) // _ENTRIES_AT_ONCE + 1):
+            values[rows] -= (self.of_paths.weights.source[source[rows]] * gated[pair[rows]]).sum(1)
         values *= weight
         if self.of_tastes is not None:
             values[liked & (weight > 0)] -= self.of_tastes.by_history(pairs)[0].value
