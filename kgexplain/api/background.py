@@ -70,6 +70,20 @@ def start_import(name: str, arguments: Mapping[str, Any]) -> Job:
     return queue.start_job("import", name, {"dataset": name, "keywords": keywords}, files)
 
 
+def start_importing_model(dataset: str, name: str | None, files: Mapping[str, Path]) -> Job:
+    """`import_model`, with its files by keyword. The job keeps a copy of them until it ends."""
+    places = {keyword: f"{keyword}/{path.name}" for keyword, path in files.items()}
+    asked = {"dataset": dataset, "fingerprint": dataset_info(dataset).fingerprint, "files": places}
+    copies = {files[keyword]: place for keyword, place in places.items()}
+    return _start_run(name, run_store.default_name(dataset, "imported"), asked, "import-model", copies)
+
+
+def start_stand_in(run: RunInfo) -> Job:
+    """`Run.fit_stand_in`, for both views."""
+    asked = {"dataset": run.dataset, "digest": run.digest, "runs": [run.name]}
+    return queue.start_job("stand-in", run.name, asked)
+
+
 def start_fetching(name: str) -> Job:
     """`fetch`."""
     return queue.start_job("fetch", name, {"dataset": name})
@@ -93,9 +107,11 @@ def start_baselines(runs: Sequence[RunInfo]) -> Job:
         return queue.latest("baselines", name) or queue.start_job("baselines", name, asked)
 
 
-def _start_run(name: str | None, stem: str, asked: dict[str, Any]) -> Job:
+def _start_run(
+    name: str | None, stem: str, asked: dict[str, Any], kind: str = "train", files: Mapping[Path, str] | None = None
+) -> Job:
     with queue.control():
-        if job := queue.doing("train", name, asked):
+        if job := queue.doing(kind, name, asked):
             return job
         with run_store.reserving(name, stem) as free:
-            return queue.start_job("train", free, asked)
+            return queue.start_job(kind, free, asked, files)

@@ -30,6 +30,7 @@ FILES = "files"  # in a job's folder: its copies of its input
 
 _REQUEST = "kind", "name", "arguments", "created"
 _MAKES = {"train": "run", "study": "study", "audit": "audit", "baselines": "baselines"}
+_MAKES |= {"import-model": "run", "stand-in": "stand-in"}
 _MAKES |= dict.fromkeys(("import", "fetch", "demo"), "dataset")
 
 
@@ -59,7 +60,7 @@ class Job:
     @property
     def subject(self) -> str:
         name = self.arguments["dataset"] if self.kind == "baselines" else self.name
-        return f"the {self.makes}{' of' * (self.kind in ('audit', 'baselines'))} {name!r}"
+        return f"the {self.makes}{' of' * (self.kind in ('audit', 'baselines', 'stand-in'))} {name!r}"
 
     @property
     def error(self) -> KgexplainError:

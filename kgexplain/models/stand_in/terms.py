@@ -91,20 +91,16 @@ class RemainderTerm(Term):
     def parts(self, pairs: Pairs) -> list[Parts]:
         links, histories = self.linked.links, pairs.histories
         pair, source, weight = pairs.sources(self.linked.weighing(histories))
-        values, row = np.empty(len(pair)), pairs.row[pair]
-        gated = self._gated_targets(pairs)
+        item, values = pairs.item[pair], np.empty(len(pair))
         for start in range(0, len(pair), _ENTRIES_AT_ONCE):
             at = slice(start, start + _ENTRIES_AT_ONCE)
-            ends = links.source[source[at], 1:], links.target[pairs.item[pair[at]], 1:]
-            values[at] = np.einsum("ek,ek->e", *ends)
-        liked = sparse.look_up(histories.liked, row, source) > 0
-        own = source == pairs.item[pair]
-        raising = np.flatnonzero(liked & (weight > 0) & ~own)
-        for rows in np.array_split(raising, len(raising) // _ENTRIES_AT_ONCE + 1):
-            values[rows] -= (self.of_paths.weights.source[source[rows]] * gated[pair[rows]]).sum(1)
+            values[at] = np.einsum("ek,ek->e", links.source[source[at], 1:], links.target[item[at], 1:])
+        liked, own = sparse.look_up(histories.liked, pairs.row[pair], source) > 0, source == item
+        raising = liked & (weight > 0)
+        values -= (raising & ~own) * self._along_paths(pairs)
         values *= weight
         if self.of_tastes is not None:
-            values[liked & (weight > 0)] -= self.of_tastes.by_history(pairs)[0].value
+            values[raising] -= self.of_tastes.by_history(pairs)[0].value
         again = sparse.look_up(self.linked.again(histories, links.again), pairs.row, pairs.item)
         again = again + np.bincount(pair[own], values[own], len(pairs))
         found = [Parts("again", some := np.flatnonzero(again), again[some], pairs.item[some])]
@@ -124,9 +120,10 @@ class RemainderTerm(Term):
     def by_intent(self, pairs: Pairs) -> list[Parts]:
         return []
 
-    def _gated_targets(self, pairs: Pairs) -> csr_array:
-        """[pairs, slots] what one unit that reaches a slot adds to the pair's score."""
+    def _along_paths(self, pairs: Pairs) -> np.ndarray:
+        """For each pair and history item, the weight of all paths between the two items."""
         weights, target = self.of_paths.weights, self.of_paths.weights.target[pairs.item]
         gates = self.of_paths.intents.relation_gates(pairs.histories)
         at = pairs.row[sparse.rows_of(target)], weights.slot_group[target.indices]
-        return sparse.with_values(target, target.data * gates[at])
+        sources = self.linked.weighing(pairs.histories)[pairs.row]
+        return sparse.dots_at(sources, sparse.with_values(target, target.data * gates[at]), weights.source)

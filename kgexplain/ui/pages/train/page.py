@@ -10,17 +10,17 @@ from kgexplain.models import MODELS
 from kgexplain.runs import store as run_store
 from kgexplain.ui.components import controls, job_panel, selection, settings_form
 from kgexplain.ui.components.text import md
-from kgexplain.ui.pages.train import saved_runs
+from kgexplain.ui.pages.train import import_form, saved_runs
 from kgexplain.ui.runtime import frame, navigation, url
 
 
 def render() -> None:
-    frame.header("Train", "Train a model and watch it learn, or open a run that is already saved.")
+    frame.header("Train", "Train a model and watch it learn, import one, or open a run that is already saved.")
     if workspace.read_only():
         st.info("This dashboard is read-only: training, upload and deletion are off.", icon=":material/lock:")
         saved_runs.render()
     else:
-        controls.tabs({"New run": _new_run, "Saved runs": saved_runs.render})
+        controls.tabs({"New run": _new_run, "Import a model": import_form.render, "Saved runs": saved_runs.render})
 
 
 def _new_run() -> None:

@@ -14,7 +14,7 @@ from kgexplain.api import deleting
 from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.protocols import PROTOCOLS
 from kgexplain.runs import bundle
-from kgexplain.runs.store import RunInfo
+from kgexplain.runs.store import UNVERIFIED, RunInfo
 from kgexplain.ui.components import confirm, controls, settings_form, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, frame, navigation, url
@@ -65,6 +65,7 @@ def curves(history: Sequence[Mapping[str, Any]], config: Mapping[str, Any], key:
 
 def _table(runs: list[RunInfo]) -> None:
     rows = pd.DataFrame([vars(info) | info.metrics | {"dataset": _data_of(info)} for info in runs])
+    rows["model"] = [info.model + " (accuracy unverified)" * (not info.verified) for info in runs]
     measures = [protocol.measure for protocol in PROTOCOLS.values() if protocol.measure in rows]
     columns = {"name": "Run", "dataset": "Dataset", "model": "Model"} | {
         measure: st.column_config.NumberColumn(measure, format="%.4f") for measure in measures
@@ -86,8 +87,12 @@ def _data_of(run: RunInfo) -> str:
 
 
 def _details(info: RunInfo) -> None:
-    asked = settings_form.describe(info.model, _data_of(info), info.seed, info.config)
-    st.markdown(md(f"{asked} Trained in {info.seconds:.2f} s on {info.created[:10]}."))
+    if info.verified:
+        asked = settings_form.describe(info.model, _data_of(info), info.seed, info.config)
+        st.markdown(md(f"{asked} Trained in {info.seconds:.2f} s on {info.created[:10]}."))
+    else:
+        st.markdown(md(f"Imported for {_data_of(info)} on {info.created[:10]}. {UNVERIFIED}"))
+        st.caption(md(" ".join(info.checks.get("import", {}).get("evidence", {}).get("notes", []))))
     with st.container(horizontal=True):
         if st.button("Explain this run", type="primary"):
             navigation.jump("explain", dataset=info.dataset, run=info.name)
