@@ -97,21 +97,22 @@ class _Account(Term):
         """[pairs] the level and the model's score. The histories' scales are kept too."""
         (level, scale), score = np.zeros((2, len(pairs.histories))), np.zeros(len(pairs))
         for rows, block in blocks(pairs.histories):
-            theirs = self.real.scores(block)
-            level[rows], scale[rows] = _matched(
-                theirs, self.stand_in.linked.scores(block), self.real.is_lists
-            )
+            theirs, linked = self.real.scores(block), self.stand_in.linked
+            level[rows], scale[rows] = _matched(theirs, linked.scores(block))
+            if self.real.is_lists:  # the average item is not listed, so it lies below the last that is
+                last = theirs.min(1, where=np.isfinite(theirs), initial=np.inf)
+                typical = scale[rows] * linked.typical * linked.places(block)[:, 0]
+                level[rows] = np.minimum(level[rows], last + typical)
             here = (pairs.row >= rows.start) & (pairs.row < rows.stop)
             score[here] = theirs[pairs.row[here] - rows.start, pairs.item[here]]
         _scales.setdefault(pairs.histories, {})[self] = scale
         return level[pairs.row], score
 
 
-def _matched(theirs: np.ndarray, ours: np.ndarray, is_lists: bool) -> tuple[np.ndarray, np.ndarray]:
+def _matched(theirs: np.ndarray, ours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The level and scale that give `ours` the mean and spread of `theirs`, over the items with a score.
 
-    A list holds only the best items, so its level is no higher than its last score. A user without any
-    score keeps the stand-in's own.
+    A user without any score keeps the stand-in's own. With one score, or all alike, nothing is explained.
     """
     scored = np.isfinite(theirs)
     count = scored.sum(1)
@@ -120,8 +121,4 @@ def _matched(theirs: np.ndarray, ours: np.ndarray, is_lists: bool) -> tuple[np.n
         means.append(side.sum(1, float, where=scored) / count.clip(min=1))
         spreads.append(np.sqrt(np.square(side - np.float32(means[-1])[:, None]).sum(1, float, where=scored)))
     scale = np.divide(*spreads, out=1.0 * (count == 0), where=spreads[1] > 1e-9)
-    level = means[0] - scale * means[1]
-    if is_lists:
-        last = theirs.min(1, where=scored, initial=np.inf)
-        level = np.where(count > 1, np.minimum(level, last), 0)
-    return level, scale
+    return np.where(scale > 0, means[0] - scale * means[1], 0), scale

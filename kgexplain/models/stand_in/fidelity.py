@@ -49,7 +49,8 @@ class Fidelity:
 
     @property
     def sentence(self) -> str:
-        text = "Fidelity is poor. " * self.poor + "These reasons are a stand-in's, not the model's own. "
+        where = "" if self.share is None or self.share < POOR else " for this user"
+        text = f"Fidelity is poor{where}. " * self.poor + "These reasons are a stand-in's, not the model's own. "
         if self.share is None:
             text += "Too few users could be left out of its fit to measure it."
         else:

@@ -15,7 +15,6 @@ from kgexplain.models.grounded.intents import ground
 from kgexplain.models.grounded.paths import Slots
 from kgexplain.models.grounded.state import FactFit
 from kgexplain.models.grounded.tastes import find_tastes
-from kgexplain.models.grounded.terms import new_items
 from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import blocks, overlap, rank, top_k
 from kgexplain.models.stand_in.fidelity import TOP, reproduced
@@ -155,4 +154,4 @@ def _facts(slots: Slots, linked: Linked, histories: Histories, rng: np.random.Ge
     def wanted(rows: np.ndarray) -> np.ndarray:
         return linked.personal(histories[rows]).clip(min=0) / each[rows, None]
 
-    return fit_facts(slots, liked, tastes, new_items(data), wanted)
+    return fit_facts(slots, liked, tastes, np.zeros(len(data.items), bool), wanted)

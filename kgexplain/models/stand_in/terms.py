@@ -18,11 +18,18 @@ _ENTRIES_AT_ONCE = 32_768
 
 
 class Linked:
-    """The stand-in's scores, which need no graph."""
+    """The stand-in's scores, which need no graph.
+
+    Popularity counts from that of a typical liked item. From the average item of a long tail, it would
+    be the first reason for everything.
+    """
 
     def __init__(self, source: Dataset, data: Dataset, links: Links) -> None:
         self.links, self.weighing = links, Weighing(source, links.manner, links.target)
         self._standings = standings_of(Histories.stored(data)) if data.repeats else None
+        self.typical = float(np.average(links.target[:, 0], weights=data.popularity + 1e-9))
+        self.target = links.target.copy()
+        self.target[:, 0] -= self.typical
 
     def places(self, histories: Histories) -> np.ndarray:
         """[n, rank]; the first column is how far the user follows the average one."""
@@ -43,7 +50,7 @@ class Linked:
         return self.spread(places)
 
     def spread(self, places: np.ndarray) -> np.ndarray:
-        return all_dots(torch.from_numpy(places), torch.from_numpy(self.links.target))
+        return all_dots(torch.from_numpy(places), torch.from_numpy(self.target))
 
     def again(self, histories: Histories, weights: np.ndarray) -> csr_array:
         if self._standings is None or not weights.any():
@@ -57,7 +64,7 @@ class StandingTerm(Term):
     kinds = ("popularity",)
 
     def __init__(self, linked: Linked) -> None:
-        self.linked, self.standing = linked, linked.links.target[:, 0]
+        self.linked, self.standing = linked, linked.target[:, 0]
 
     def scores(self, histories: Histories) -> np.ndarray:
         return np.outer(self.linked.places(histories)[:, 0], self.standing)
