@@ -108,7 +108,11 @@ def start_baselines(runs: Sequence[RunInfo]) -> Job:
 
 
 def _start_run(
-    name: str | None, stem: str, asked: dict[str, Any], kind: str = "train", files: Mapping[Path, str] | None = None
+    name: str | None,
+    stem: str,
+    asked: dict[str, Any],
+    kind: str = "train",
+    files: Mapping[Path, str] | None = None,
 ) -> Job:
     with queue.control():
         if job := queue.doing(kind, name, asked):

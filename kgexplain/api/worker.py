@@ -87,6 +87,29 @@ def _import(job: Job) -> _Done:
     return _Done("Imported.", store.dataset_info(job.name).path)
 
 
+def _import_model(job: Job) -> _Done:
+    asked, folder = job.arguments, job.folder / queue.FILES
+    files = {keyword: folder / place for keyword, place in asked["files"].items()}
+    data = store.load_dataset(asked["dataset"], asked["fingerprint"])
+    try:
+        run = kgexplain.import_model(data, job.name, progress=job.report, **files)
+    except KgexplainError as error:  # the visitor knows the files by their own names
+        message = error.message
+        for path in files.values():
+            message = message.replace(str(path), path.name)
+        raise KgexplainError(message, *error.hints) from error.__cause__
+    return _Done(
+        run.fit_stand_in().beside(f"Imported. {run.info.checks['import']['verdict']}"), run.info.weights
+    )
+
+
+def _stand_in(job: Job) -> _Done:
+    run = kgexplain.load_run(job.name)
+    fidelity = run.fit_stand_in(lambda done, step: job.report(done / 2, step))
+    run.backtest.fit_stand_in(lambda done, step: job.report((1 + done) / 2, f"{step}, for the backtest"))
+    return _Done(fidelity.sentence, run.info.weights)
+
+
 def _fetch(job: Job) -> _Done:
     kgexplain.fetch(job.name, progress=job.report)
     return _Done("Downloaded and imported.", store.dataset_info(job.name).path)
@@ -125,6 +148,8 @@ _KINDS: dict[str, Callable[[Job], _Done]] = {
     "train": _train,
     "study": _study,
     "import": _import,
+    "import-model": _import_model,
+    "stand-in": _stand_in,
     "fetch": _fetch,
     "demo": _demo,
     "audit": _audit,

@@ -112,7 +112,10 @@ def explain(
     if loaded.can("stand_in") and loaded.can("exact") and beta is None and not loaded.rules.mute:
         if loaded.has_stand_in:
             beside = loaded.through_stand_in.explain(user, item, k if paths is None else paths, **edits)
-            result, text = result | {"stand_in": beside.to_dict()}, f"{text}\n\nThrough its stand-in:\n{beside!r}"
+            result, text = (
+                result | {"stand_in": beside.to_dict()},
+                f"{text}\n\nThrough its stand-in:\n{beside!r}",
+            )
         else:
             text += "\nFor reasons by history item and fact, add --through-stand-in."
     emit(result, as_json, text)
@@ -136,7 +139,9 @@ def why_not(
     emit(contrast.to_dict(), as_json, repr(contrast))
 
 
-def intents(run: RunName, backtest: Backtest = False, through: Through = False, as_json: Json = False) -> None:
+def intents(
+    run: RunName, backtest: Backtest = False, through: Through = False, as_json: Json = False
+) -> None:
     """Show each intent's relation attention and the users' intent weights."""
 
     found = open_run(run, backtest, through).intents()

@@ -84,7 +84,12 @@ def import_model(
         run = importing.import_model(dataset, name, **files, replace=replace, progress=progress)
     fidelity, read = run.fit_stand_in(), run.info.checks["import"]["evidence"]
     result = {"run": name, "metrics": run.metrics, "verified": False, "fidelity": fidelity.share}
-    said = [fidelity.beside(f"Saved the run {name!r}."), *read["notes"], "", _metrics_text(run.info, run.metrics)]
+    said = [
+        fidelity.beside(f"Saved the run {name!r}."),
+        *read["notes"],
+        "",
+        _metrics_text(run.info, run.metrics),
+    ]
     for note in read["notes"] if as_json else ():
         notice(note)
     emit(result | {"stand_in": fidelity.to_dict()} | read, as_json, "\n".join(said))

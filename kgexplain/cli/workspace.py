@@ -18,7 +18,8 @@ def list_(as_json: Json = False) -> None:
     (readable, broken), (saved, broken_runs) = store.survey(), run_store.survey()
     datasets: list[dict[str, Any]] = [{"name": info.name} | info.counts for info in readable]
     runs: list[dict[str, Any]] = [
-        {key: getattr(info, key) for key in ("name", "model", "dataset", "metrics", "verified")} for info in saved
+        {key: getattr(info, key) for key in ("name", "model", "dataset", "metrics", "verified")}
+        for info in saved
     ]
     unreadable = [*broken.values(), *broken_runs.values()]
     lines = [f"Workspace: {home()}", "", "Datasets:" if datasets else "No datasets yet."]

@@ -50,7 +50,9 @@ class Fidelity:
     @property
     def sentence(self) -> str:
         where = "" if self.share is None or self.share < POOR else " for this user"
-        text = f"Fidelity is poor{where}. " * self.poor + "These reasons are a stand-in's, not the model's own. "
+        text = (
+            f"Fidelity is poor{where}. " * self.poor + "These reasons are a stand-in's, not the model's own. "
+        )
         if self.share is None:
             text += "Too few users could be left out of its fit to measure it."
         else:

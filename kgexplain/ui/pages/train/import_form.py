@@ -53,7 +53,9 @@ def _form() -> None:
     workspace.check_writable("checkpoints")
     checkpoints, paths = workspace.folder("checkpoints"), {}
     try:
-        with tempfile.TemporaryDirectory(prefix=workspace.draft_in(checkpoints).name, dir=checkpoints) as folder:
+        with tempfile.TemporaryDirectory(
+            prefix=workspace.draft_in(checkpoints).name, dir=checkpoints
+        ) as folder:
             for role, file in files.items():
                 assert file is not None
                 paths[role] = Path(tempfile.mkdtemp(dir=folder)) / safe_name(file.name)

@@ -15,12 +15,16 @@ from kgexplain.ui.runtime import frame, navigation, url
 
 
 def render() -> None:
-    frame.header("Train", "Train a model and watch it learn, import one, or open a run that is already saved.")
+    frame.header(
+        "Train", "Train a model and watch it learn, import one, or open a run that is already saved."
+    )
     if workspace.read_only():
         st.info("This dashboard is read-only: training, upload and deletion are off.", icon=":material/lock:")
         saved_runs.render()
     else:
-        controls.tabs({"New run": _new_run, "Import a model": import_form.render, "Saved runs": saved_runs.render})
+        controls.tabs(
+            {"New run": _new_run, "Import a model": import_form.render, "Saved runs": saved_runs.render}
+        )
 
 
 def _new_run() -> None:
