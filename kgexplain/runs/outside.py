@@ -66,6 +66,10 @@ def read_lists(data: Dataset, source: Source) -> Outside:
         raise KgexplainError(
             f"The lists need rows with a rank or a score. Their columns are {', '.join(table.columns[:40])}."
         )
+    if "score" in given:  # implicit and RecBole fill a list that runs out with items scored −∞
+        filler = pd.to_numeric(table["score"], errors="coerce") < -1e30
+        read.note(filler.sum(), "Rows with a score of −∞, passed over")
+        table = table[~filler]
     rows = pd.DataFrame(
         {
             "user": read.indexes(data.users, table["user"], "lists"),

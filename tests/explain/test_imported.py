@@ -99,7 +99,7 @@ def test_lists_stay_as_they_came_and_strangers_are_reported():
         ("a", "s", "test"),
     ]
     given = [("a", "s", 0.5), ("a", "r", 0.5), ("a", "ghost", 0.4), ("a", "p", -1), ("a", "s", 0.1)]
-    given += [("d", "q", 7), ("nobody", "p", 1)]
+    given += [("d", "q", 7), ("nobody", "p", 1), ("d", "p", -np.inf)]
     run = import_model(dataset_of(rows), lists=pd.DataFrame(given, columns=["user", "item", "score"]))
     for view in run, run.backtest:  # a tie, an item that the user has, and a user without training rows
         listed = view.recommend_all()
