@@ -5,7 +5,6 @@ from typing import Any, TypedDict
 import numpy as np
 
 from kgexplain.evaluation.metrics import bootstrap
-from kgexplain.models.ranking import overlap as overlap
 
 SMALLEST_GAIN = 0.01  # of the score compared against; less is not worth a claim, however certain
 FEWEST_USERS = 20

@@ -10,14 +10,13 @@ from kgexplain.audit.finding import (
     interval,
     judged,
     not_applicable,
-    overlap,
     paired_gain,
 )
 from kgexplain.evaluation.metrics import K
 from kgexplain.evaluation.protocols import HeldOut
 from kgexplain.models.base import Model
 from kgexplain.models.histories import Histories
-from kgexplain.models.ranking import rank
+from kgexplain.models.ranking import overlap, rank
 
 NO_INTENTS = "This model has no intents."
 _SWAPS = 3

@@ -25,7 +25,6 @@ def compare(
     """Compare runs with one another and with the baselines."""
     from kgexplain.analysis import comparison
     from kgexplain.analysis.entity_share import entity_share
-    from kgexplain.analysis.leanings import leanings
     from kgexplain.evaluation.groups import records
 
     with progress_bar() as progress:
@@ -33,7 +32,7 @@ def compare(
         for run in found.runs.values():
             if run.can("stand_in"):
                 run.today.fit_stand_in(progress)
-    in_kind = leanings(found.runs.values())
+    in_kind = found.leanings()
     ranks = None if user is None else found.ranks(user)
     shares = {name: entity_share(run) for name, run in found.runs.items() if run.can("graph_task")}
     if as_json:

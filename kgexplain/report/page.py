@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from kgexplain.analysis.comparison import NDCG, Comparison
-from kgexplain.analysis.comparison.contenders import BASELINES, Contender, baseline
+from kgexplain.analysis.comparison import NDCG, beside_baselines
 from kgexplain.analysis.drivers import drivers, with_reasons
 from kgexplain.analysis.influence import leading_entities
 from kgexplain.analysis.segments import Segments, segments
 from kgexplain.audit import last_audit
 from kgexplain.audit.finding import FEWEST_USERS
-from kgexplain.evaluation.protocols import HeldOut
 from kgexplain.explain.explaining import explain
 from kgexplain.explain.result import Explanation
 from kgexplain.runs.record import TrainedRun
@@ -52,9 +50,7 @@ def report_html(run: TrainedRun, progress: Callable[[float, str], Any] | None = 
 
 
 def _accuracy(run: TrainedRun, progress: Callable[[float, str], Any] | None) -> dict[str, Any] | None:
-    held_out = HeldOut(run.measured.data)
-    others = [baseline(model, run.measured, held_out) for model in BASELINES[: 2 + run.data.repeats]]
-    found = Comparison([run.measured], [Contender.of(run.measured, held_out), *others], held_out)
+    found = beside_baselines([run.measured], progress=progress)
     if not len(found.held_out.users):
         return None
     hit = found.intervals("hit@20").set_index("run")["mean"][run.name]

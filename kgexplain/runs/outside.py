@@ -137,7 +137,7 @@ def _vectors(table: pd.DataFrame, what: str, read: Outside) -> np.ndarray:
 
 
 def _split(cells: pd.Series) -> pd.DataFrame:
-    return cells.str.strip("[]() ").str.split(r"[\s,;|]+", regex=True, expand=True)
+    return cells.str.strip('[]() "').str.split(r'[\s,;|"]+', regex=True, expand=True)
 
 
 def _numbers(cells: pd.Series, what: str) -> np.ndarray:

@@ -15,6 +15,7 @@ def rank_lines(
     ranks: pd.DataFrame, names: tuple[str, str], colours: tuple[str, str], k: int, chosen: str | None = None
 ) -> str:
     """`ranks` is the result of `Comparison.ranks`. The `chosen` item stands out."""
+    ranks = ranks.astype({"rank_first": float, "rank_second": float})  # an imported list may lack an item
     first = _side(ranks, "rank_first", "rank_second", names[0], k, chosen)
     second = _side(ranks, "rank_second", "rank_first", names[1], k, chosen)
     lines = f'<img alt="" src="data:image/svg+xml,{quote(_lines(ranks, colours, k, chosen))}">'
@@ -25,14 +26,16 @@ def _side(ranks: pd.DataFrame, own: str, other: str, title: str, k: int, chosen:
     rows = []
     for row in ranks[ranks[own] <= k].sort_values(own).to_dict("records"):
         name, mark = as_text(row["name"]), ' class="kg-chosen"' * (row["item"] == chosen)
-        notes = " ✓" * row["hit"] + f" <small>other: {row[other]:,}</small>" * (row[other] > k)
-        rows.append(f'<div{mark} title="{name}"><span>{row[own]}. {name}</span>{notes}</div>')
+        elsewhere = "not listed" if np.isnan(row[other]) else f"{row[other]:,.0f}"
+        notes = " ✓" * row["hit"] + f" <small>other: {elsewhere}</small>" * (not row[other] <= k)
+        rows.append(f'<div{mark} title="{name}"><span>{row[own]:.0f}. {name}</span>{notes}</div>')
     return f'<div><div class="kg-chosen"><span>{as_text(title)}</span></div>{"".join(rows)}</div>'
 
 
 def _lines(ranks: pd.DataFrame, colours: tuple[str, str], k: int, chosen: str | None) -> str:
     """SVG with a row as its unit of height. Ranks past k are squeezed in below a dotted line."""
     places = ranks[["rank_first", "rank_second"]].to_numpy(float)
+    places = np.nan_to_num(places, nan=np.nanmax(places, initial=k) + 1)
     depth = np.log(np.maximum(places / k, 1))
     heights = np.where(places <= k, places - 0.5, k + 0.4 + 1.7 * depth / max(depth.max(initial=0), 1e-9))
     marks = [f'<path d="M0 {k}H100" stroke="{GREY}" stroke-dasharray="1 4"/>']

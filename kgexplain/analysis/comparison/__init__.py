@@ -19,7 +19,8 @@ from kgexplain.analysis.comparison.contenders import (
 )
 from kgexplain.analysis.comparison.leads import leads_of, standing, verdicts_of
 from kgexplain.analysis.comparison.one_user import rank_to_rank
-from kgexplain.audit.finding import interval, judged, overlap
+from kgexplain.analysis.leanings import Leanings, leanings
+from kgexplain.audit.finding import interval, judged
 from kgexplain.errors import KgexplainError, NotFoundError
 from kgexplain.evaluation.groups import (
     activity_groups,
@@ -30,7 +31,9 @@ from kgexplain.evaluation.groups import (
 )
 from kgexplain.evaluation.metrics import K, hits_of, ranking_metrics
 from kgexplain.evaluation.protocols import HeldOut
+from kgexplain.models.ranking import overlap
 from kgexplain.runs.record import TrainedRun
+from kgexplain.runs.store import UNVERIFIED
 from kgexplain.runs.views import BACKTEST
 
 METRICS = tuple(f"{name}@{K}" for name in ("ndcg", "recall", "precision", "hit", "mrr"))
@@ -78,18 +81,23 @@ class Comparison:
         self.contenders = {contender.name: contender for contender in contenders}
         self.data, self.held_out = held_out.data, held_out
         self.is_click = runs[0].info.config["protocol"] == "ctr"
+        self._unverified = {run.name: f"{run.name}: {UNVERIFIED}" for run in runs if not run.info.verified}
         self._differences: dict[str, pd.DataFrame] = {}
 
     def __repr__(self) -> str:
         return "\n".join([self.metrics().to_string(index=False, float_format="%.4f"), "", *self.verdicts()])
 
     def metrics(self) -> pd.DataFrame:
-        """run, model, the metrics that training reported (click protocol: auc and accuracy), seconds."""
+        """run, model, the metrics that training reported (click protocol: auc and accuracy), seconds.
+
+        With an imported run among them, also `verified`, which is false for that.
+        """
         names = ("auc", "accuracy") if self.is_click else METRICS
         return pd.DataFrame(
             {"run": one.name, "model": one.model}
             | {name: one.metrics.get(name, np.nan) for name in names}
             | {"seconds": one.seconds}
+            | ({"verified": one.name not in self._unverified} if self._unverified else {})
             for one in self.contenders.values()
         )
 
@@ -109,7 +117,9 @@ class Comparison:
 
     def verdicts(self, metric: str = NDCG) -> list[str]:
         """`differences` in words."""
-        return verdicts_of(self.differences(metric), metric, len(self.held_out.users))
+        return verdicts_of(self.differences(metric), metric, len(self.held_out.users)) + [
+            *self._unverified.values()
+        ]
 
     def conclusion(self, metric: str = NDCG) -> str:
         """Which run is best, and how it stands against each other run and baseline."""
@@ -119,7 +129,8 @@ class Comparison:
         best = max(self.runs, key=lambda name: means[name])
         opening = f"Of these runs, {best} has the highest {metric}, {means[best]:.3f}."
         place = f"It is {standing(self.differences(metric), best)}"
-        return f"{opening} {judged(len(self.held_out.users), True, place, place)[1]}."
+        said = f"{opening} {judged(len(self.held_out.users), True, place, place)[1]}."
+        return " ".join([said, *self._unverified.values()])
 
     def by_activity(self, metric: str = NDCG) -> pd.DataFrame:
         """group (of users, by history length), users, run, mean, low, high."""
@@ -154,6 +165,10 @@ class Comparison:
             {"run": name} | measures.describe(one.lists, self.data, users, vectors)
             for name, one in self.contenders.items()
         )
+
+    def leanings(self) -> Leanings:
+        """How the runs differ in kind. Stand-ins that are not at hand are fitted."""
+        return leanings(self.runs.values())
 
     def curves(self) -> pd.DataFrame:
         """run, epoch, seconds, loss, validation. A run's last row has no loss: it is the finished model."""

@@ -1,6 +1,5 @@
 """One user's two lists, rank to rank."""
 
-import numpy as np
 import pandas as pd
 
 from kgexplain.explain.recommending import ranked_table
@@ -10,7 +9,7 @@ from kgexplain.runs.record import TrainedRun
 
 
 def rank_to_rank(first: TrainedRun, second: TrainedRun, *, user: object, k: int) -> pd.DataFrame:
-    """The items in either top k, with their rank among all items under each run."""
+    """The items in either top k, with their rank among all items under each run, if it has one."""
     table = pd.concat(
         [ranked_table(run, history_of(run, user), k) for run in (first, second)]
     ).drop_duplicates("item")
@@ -18,7 +17,7 @@ def rank_to_rank(first: TrainedRun, second: TrainedRun, *, user: object, k: int)
     for column, run in ("rank_first", first), ("rank_second", second):
         history = history_of(run, user)
         scores = run.model.scores(history)[0]
-        table[column] = np.array([rank_of(scores, history, item) for item in items], int)
+        table[column] = pd.array([rank_of(scores, history, item) for item in items], "Int64")
     return table[["item", "name", "rank_first", "rank_second", "hit"]].sort_values(
         "rank_first", ignore_index=True
     )

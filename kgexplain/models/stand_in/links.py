@@ -54,13 +54,17 @@ def fit_links(source: Dataset, targets: Targets, manner: Manner, penalty: float)
     turn, bias, left = _shared(weights, targets.basis, torch.from_numpy(targets.places))
     own = _ridge(weights, left, penalty * float(weights.data @ weights.data) / weights.shape[0])
     return Links(
-        manner, (torch.from_numpy(targets.basis) @ turn + own).numpy(), targets.basis, bias, NO_AGAIN
+        manner,
+        (torch.from_numpy(_with_count(targets.basis)) @ turn + own).numpy(),
+        targets.basis,
+        bias,
+        NO_AGAIN,
     )
 
 
 def _shared(weights: csr_array, basis: np.ndarray, places: Tensor) -> tuple[Tensor, float, Tensor]:
     """The map from Σ_j h_j target_j to `places`, a bias for the first direction, and what they leave."""
-    held = torch.from_numpy(sparse.times(weights, basis))
+    held = torch.from_numpy(sparse.times(weights, _with_count(basis)))
     features = torch.column_stack([held, torch.ones(len(held))]).double()
     gram, pull = features.T @ features, features.T @ places.double()
     gram.diagonal().add_(_SHARED_PENALTY * len(held) / held.shape[1])
@@ -69,6 +73,11 @@ def _shared(weights: csr_array, basis: np.ndarray, places: Tensor) -> tuple[Tens
     left = places - held @ turn.float()
     left[:, 0] -= bias
     return turn.float(), bias, left
+
+
+def _with_count(basis: np.ndarray) -> np.ndarray:
+    """Centring the scores took out what all items have in common, so it comes back as a column."""
+    return np.column_stack([basis, np.full(len(basis), len(basis) ** -0.5, np.float32)])
 
 
 def _ridge(weights: csr_array, wanted: Tensor, penalty: float) -> Tensor:

@@ -6,8 +6,8 @@ from scipy.sparse import csr_array
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.models.base import all_dots
-from kgexplain.models.grounded.habits import standings_of
-from kgexplain.models.grounded.terms import PathTerm, TasteTerm, repeat_strengths
+from kgexplain.models.grounded.habits import repeat_strengths, standings_of
+from kgexplain.models.grounded.terms import PathTerm, TasteTerm
 from kgexplain.models.histories import Histories
 from kgexplain.models.stand_in.state import Links
 from kgexplain.models.stand_in.weighing import Weighing
