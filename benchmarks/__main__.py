@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, commands, dashboard, gpu, inputs, peer, scale, tasks
+from benchmarks import accuracy, commands, dashboard, gpu, inputs, peer, scale, stand_ins, tasks
 from benchmarks.harness import Row
 
 SECTIONS = {
@@ -15,6 +15,7 @@ SECTIONS = {
     "tasks": tasks.rows,
     "explanations": accuracy.explanations,
     "motives": accuracy.motives,
+    "stand-ins": stand_ins.rows,
     "peer": peer.rows,
     "ml1m": scale.ml1m,
     "amazon": scale.amazon,

@@ -55,9 +55,8 @@ def drivers(run: TrainedRun, k: int = 10) -> Drivers:
         if size
     ]
     by_activity = pd.DataFrame(rows, columns=["group", "kind", "name", "share"])
-    return Drivers(
-        len(users), *map(_largest_first, (kinds.reset_index(names="kind"), relations)), by_activity
-    )
+    kinds = _largest_first(kinds.reset_index(names="kind"))
+    return Drivers(len(users), kinds, _largest_first(relations), _largest_first(by_activity))
 
 
 def _largest_first(table: pd.DataFrame) -> pd.DataFrame:

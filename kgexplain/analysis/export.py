@@ -42,7 +42,7 @@ def _with_reasons(shared: tuple[TrainedRun, int], chosen: np.ndarray) -> pd.Data
     run, k = shared
     table = ranked_table(run, run.histories(chosen), k).drop(columns="hit", errors="ignore")
     users, items = _indexes(run.data.users, table["user"]), _indexes(run.data.items, table["item"])
-    words, rows, ranks = Wording(run.model), [], table["rank"].tolist()
+    words, rows, ranks = Wording(run.model), list[list[object]](), table["rank"].tolist()
     by_user = (
         dict(zip(chosen, run.explainer.fidelities(run.histories(chosen)), strict=True))
         if run.explainer

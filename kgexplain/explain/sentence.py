@@ -68,7 +68,8 @@ class Wording:
         if reason.kind == "again":
             return f"you {self.verb} it before"
         if reason.kind in ("together", "dislike") and sources and "exact" not in self.model.abilities:
-            return f"the model links it to {sources}, which you {self.verb if reason.kind == 'together' else 'rated low'}"
+            verb = self.verb if reason.kind == "together" else "disliked"
+            return f"the model links it to {sources}, which you {verb}"
         if reason.kind == "together" and sources:
             return f"people who {self.verb} {sources}, as you did, also {self.verb} this"
         if reason.kind == "followed" and sources:

@@ -170,7 +170,7 @@ class Model(nn.Module):
     def require_intents(self) -> Intents:
         if (intents := self.intents) is None:
             raise UnsupportedError(
-                f"This {self.name} run has no intents. They need a graph, and kgin-grounded, kgin or a stand-in."
+                f"This {self.name} run has no intents. They need a graph, and a KGIN or a stand-in."
             )
         return intents
 

@@ -1,4 +1,4 @@
-"""Another system's ranked lists or vectors. They are never trained here, and only a stand-in explains them."""
+"""Another system's ranked lists or vectors. They are never trained, and only a stand-in explains them."""
 
 import numpy as np
 import torch

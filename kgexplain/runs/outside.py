@@ -53,7 +53,7 @@ class Outside:
         )
         return found[code]
 
-    def note(self, count: int, what: str, more: str = "") -> None:
+    def note(self, count: int | np.integer, what: str, more: str = "") -> None:
         self.notes += [f"{what}: {count:,}{more}."] * bool(count)
 
 

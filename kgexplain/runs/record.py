@@ -109,7 +109,7 @@ class TrainedRun:
     @property
     def explainer(self) -> StandIn | None:
         """The stand-in whose reasons this view gives."""
-        return self.fidelity and self.stand_ins[self.view]
+        return self.stand_ins[self.view] if self.fidelity else None
 
     @property
     def measured(self) -> Self:

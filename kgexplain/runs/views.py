@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.protocols import click_pairs
-from kgexplain.models import configure, model_type
+from kgexplain.models import stored_type
 from kgexplain.models.base import Model
 from kgexplain.runs import store as run_store
 from kgexplain.runs.migrations import migrate
@@ -53,7 +54,8 @@ def read_view(info: RunInfo, data: Dataset, view: str) -> View:
                     click_pairs(data), split=load_file(weights.result())["split"].numpy().copy()
                 )
             data = data.today() if view == TODAY else trained
-            model = model_type(info.model)(data, configure(info.model, info.config), None)
+            kind = stored_type(info.model)
+            model = kind(data, kind.config_type(**info.config), None)
             stored = load_file(weights.result())  # mapped, so all that is kept of it is copied
             state = {key: value for key, value in stored.items() if "/" not in key and key != "split"}
             if view == TODAY:
@@ -63,7 +65,7 @@ def read_view(info: RunInfo, data: Dataset, view: str) -> View:
                 model.serves_newcomers = False
             lists = state.pop("lists", None)
             model.restore(migrate(state, model, trained))
-        except (KgexplainError, KeyError, OSError, RuntimeError, SafetensorError) as error:
+        except (KgexplainError, KeyError, OSError, RuntimeError, SafetensorError, ValidationError) as error:
             weights.result()  # a damaged file is the likelier cause
             raise run_store.unreadable(info.name, "its weights do not match its description") from error
     model.freeze()

@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 
 from kgexplain import Executor, import_dataset, load_run, train
-from kgexplain.audit.finding import overlap, paired_gain
+from kgexplain.audit.finding import paired_gain
 from kgexplain.audit.graph_checks import graph_helps
 from kgexplain.data.dataset import TRAIN
 from kgexplain.data.graph import Graph
 from kgexplain.data.variants import shuffle_graph
 from kgexplain.evaluation.protocols import HeldOut
+from kgexplain.models.ranking import overlap
 
 HERE = Executor(workers=1)
 BRIEF = {"epochs": 2, "dim": 8}

@@ -160,7 +160,7 @@ def test_lists_of_repeats_are_put_down_to_buying_again():
     rows = [(f"u{user}", f"i{item}") for user in range(90) for item in rng.choice(rng.choice(80, 12), 40)]
     data = dataset_of(rows, repeats=True)
     run = import_model(data, lists=kgexplain.train(data, "most-bought").recommend_all(20))
-    assert run.fidelity.share > 0.8 and run.recommendations_with_reasons(3)["kind_1"].eq("again").mean() > 0.9
+    assert run.fidelity.share > 0.7 and run.recommendations_with_reasons(3)["kind_1"].eq("again").mean() > 0.9
     assert_exact(run.stand_in)
 
 

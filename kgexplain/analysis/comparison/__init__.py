@@ -117,9 +117,8 @@ class Comparison:
 
     def verdicts(self, metric: str = NDCG) -> list[str]:
         """`differences` in words."""
-        return verdicts_of(self.differences(metric), metric, len(self.held_out.users)) + [
-            *self._unverified.values()
-        ]
+        leads = verdicts_of(self.differences(metric), metric, len(self.held_out.users))
+        return [*leads, *self._unverified.values()]
 
     def conclusion(self, metric: str = NDCG) -> str:
         """Which run is best, and how it stands against each other run and baseline."""

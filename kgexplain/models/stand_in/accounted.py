@@ -119,6 +119,8 @@ def _matched(theirs: np.ndarray, ours: np.ndarray) -> tuple[np.ndarray, np.ndarr
     means, spreads = [], []
     for side in theirs, ours:
         means.append(side.sum(1, float, where=scored) / count.clip(min=1))
-        spreads.append(np.sqrt(np.square(side - np.float32(means[-1])[:, None]).sum(1, float, where=scored)))
-    scale = np.divide(*spreads, out=1.0 * (count == 0), where=spreads[1] > 1e-9)
+        spreads.append(
+            np.sqrt(np.square(side - means[-1].astype(np.float32)[:, None]).sum(1, float, where=scored))
+        )
+    scale = np.divide(spreads[0], spreads[1], out=1.0 * (count == 0), where=spreads[1] > 1e-9)
     return np.where(scale > 0, means[0] - scale * means[1], 0), scale

@@ -57,7 +57,8 @@ def fit_stand_in(model: Model, source: Dataset, progress: Progress) -> Fitted:
         targets = _targets(model, users, recipe, None)
         links = _links(model, source, targets, _manner(model, source, targets), recipe)
     else:
-        links = Links(Manner(), *np.zeros((2, len(data.items), 1), np.float32), 0.0, NO_AGAIN)
+        nothing = np.zeros((len(data.items), 1), np.float32)
+        links = Links(Manner(), nothing, nothing, 0.0, NO_AGAIN)
     progress(0.8, "Finding what the graph accounts for")
     linked, slots = Linked(source, data, links), Slots(model.graph)
     facts = _facts(slots, linked, Histories.stored(data, users if len(users) else None), rng)

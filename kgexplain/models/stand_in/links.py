@@ -25,7 +25,7 @@ def choose_manner(source: Dataset, targets: Targets, doubts_rows: bool) -> Manne
     data, count = source.today(), np.searchsorted(targets.histories.starts, _MANNER_LIKES)
     sample = slice(max(count, _MANNER_USERS))
     histories, places = targets.histories[sample], torch.from_numpy(targets.places[sample])
-    traits = {
+    traits: dict[str, list] = {
         "last_split": [
             split for split in (VALID, TRAIN) if doubts_rows and (source.split == split + 1).any()
         ],

@@ -58,7 +58,7 @@ class Weighing:
 
     def _strengths(self, histories: Histories) -> csr_array:
         manner = self.manner
-        strengths = Reading(1.0 * (manner.half_life == HALF_LIVES), 1.0)(histories)
+        strengths = Reading(np.equal(HALF_LIVES, manner.half_life) * 1.0, 1.0)(histories)
         if manner.frequency:
             strengths = strengths * histories.fold(histories.weight > 0).power(manner.frequency)
         if manner.dislike:
