@@ -13,7 +13,7 @@ def test_the_report_has_the_runs_own_figures_and_three_examples(runs, model):
     run = runs[model].today
     page = html.unescape(run.report_html())
     assert f"<b>{run.metrics['hit@20']:.0%}</b>" in page and "ease (baseline)" in page
-    assert ("What do users come for?" in page) == run.can("intents")
+    assert ("What do users come for?" in page) == (run.can("intents") or run.can("stand_in"))
     assert page.count("ranks 1 for user") == 3 and "://" not in page
 
 

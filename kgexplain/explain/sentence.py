@@ -42,7 +42,7 @@ class Wording:
             return f"{lead} {_and_more([self.items[source] for source in reason.sources], reason.members)}"
         return KINDS[reason.kind]
 
-    def sentence(self, reasons: list[Reason], rank: int, fidelity: Fidelity | None) -> str:
+    def sentence(self, reasons: list[Reason], rank: int, fidelity: Fidelity | None = None) -> str:
         """Such as "Because you liked Vertigo and Psycho, also directed by Alfred Hitchcock."."""
         said = self._because([reason for reason in reasons if reason.kind != LEVEL], rank)
         return said if fidelity is None else f"{fidelity.label} {said[0].lower()}{said[1:]}"

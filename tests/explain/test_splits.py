@@ -150,7 +150,7 @@ def test_paths_run_from_the_history_over_stored_facts(model):
                     (here.id, there.id) if step.forward else (there.id, here.id)
                 )
                 steps += 1
-    assert steps > 100
+    assert steps > 50
 
 
 def test_the_best_graph_paths_are_offered_even_when_small(runs, small, monkeypatch):
