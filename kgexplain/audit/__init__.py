@@ -91,6 +91,8 @@ def audit(
     if not run.can("exact"):  # an imported model cannot be trained again, and the rest was checked on import
         return last_audit(run)
     report = progress or (lambda fraction, message: None)
+    if saved := bool(run.info.digest) and run.info.folder.is_dir():
+        workspace.check_writable("checkpoints")
     report(0.0, "Checking intents and explanations")
     # Retraining is judged by ranking, on the run's own split.
     settings = run.info.config | {"protocol": "ranking"}
@@ -122,7 +124,7 @@ def audit(
     if run.can("stand_in"):
         report(1.0, "Checking the stand-in")
         findings["stand_in"] = stand_in_holds(run.today, cases=200)
-    if run.info.digest and run.info.folder.is_dir():
+    if saved:
         with workspace.whole_file(_file(run)) as draft:
             draft.write_text(json.dumps(findings))
     return Audit(findings)
