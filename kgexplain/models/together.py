@@ -86,6 +86,7 @@ class Recipe:
     damping: float = 0.0  # a user weighs |N_u|^−damping
     smoothing: float = 0.0  # the weight of a low-rank copy of the Gram matrix
     levelling: float = 0.0  # the weights onto an item are multiplied by its popularity^−levelling
+    tuned_items: int = EXACT_ITEMS  # λ is tuned among this many, the most popular
 
 
 class LikedTogether(ItemWeights, ItemTerm):
@@ -138,7 +139,9 @@ class LikedTogether(ItemWeights, ItemTerm):
 
     def _best_penalty(self, history: csr_array, judge: Judge) -> float:
         """Double or halve λ for as long as validation improves, among the most popular items."""
-        head = np.sort(np.argsort(-history.sum(0), kind="stable")[:EXACT_ITEMS])
+        head = np.sort(
+            np.argsort(-history.sum(0), kind="stable")[: min(self.recipe.tuned_items, EXACT_ITEMS)]
+        )
         history, scores = history[:, head], {}
         ridge = _remembered(history, self.recipe)
 
@@ -233,7 +236,8 @@ def _remembered(history: csr_array, recipe: Recipe) -> _Ridge:
     """No graph enters it, so an audit's retrainings on shuffled graphs all share one."""
     digest = hashlib.blake2b(b"".join(part.tobytes() for part in sparse.arrays(history))).digest()
     if (ridge := _last.get(key := (digest, recipe, history.shape[1]))) is None:
-        _last.clear()
+        for stale in list(_last)[:-1]:
+            _last.pop(stale, None)
         gram = sparse.product(_by_item(history, recipe.damping), history)
         ridge = _last[key] = _Ridge(gram, recipe.dropout)
     return ridge

@@ -7,9 +7,9 @@ from scipy.sparse import csr_array
 
 from kgexplain.ops.jit import PARTS, kernel
 from kgexplain.ops.simd import WIDTH, filled, load, multiply_add, prefetch, store
-from kgexplain.ops.sparse import arrays
+from kgexplain.ops.sparse import arrays, product
 
-_MOST_HUBS, _SMALLEST_HUB = 4000, 16
+_MOST_HUBS, _SMALLEST_HUB = 6000, 5
 _TILE = 128  # items
 _AHEAD = 6  # entries
 
@@ -25,18 +25,20 @@ class PathScorer:
         members = target.T.tocsr()
         sizes = np.diff(members.indptr)
         hubs = np.argsort(-sizes, kind="stable")[: min(_MOST_HUBS, np.count_nonzero(sizes >= _SMALLEST_HUB))]
-        # What each entry of `source` leads to, stored beside it: its members, or else its hub.
-        first, end = members.indptr[:-1].copy(), members.indptr[1:].copy()
-        first[hubs], end[hubs] = np.arange(len(hubs)), -1
-        starts, slots, values = arrays(source)
-        leads = np.column_stack([first, end, relation]).astype(np.int32)
-        self._paths = starts, leads.take(slots, axis=0), values, *arrays(members)[1:]
-        self._hubs = len(hubs)
-        self._hubs_of_items = arrays(members[hubs].T.tocsr())
+        by_slot = source.T.tocsr()
+        self._hubs, self._hub_relation = len(hubs), relation[hubs]
+        self._to_hubs, self._hubs_of_items = by_slot[hubs].T.tocsr(), arrays(members[hubs].T.tocsr())
+        # What each other entry of `source` leads to is stored beside it.
+        others = np.delete(np.arange(len(sizes)), hubs)
+        starts, slots, values = arrays(by_slot[others].T.tocsr())
+        leads = np.column_stack([members.indptr[:-1], members.indptr[1:], relation]).astype(np.int32)
+        self._paths = starts, leads.take(others[slots], axis=0), values, *arrays(members)[1:]
 
     def add(self, history: csr_array, weights: np.ndarray, out: np.ndarray) -> None:
-        at_hubs = np.zeros((len(out), self._hubs), np.float32)
-        _follow(*arrays(history), np.ascontiguousarray(weights, np.float32), *self._paths, at_hubs, out)
+        weights = np.ascontiguousarray(weights, np.float32)
+        _follow(*arrays(history), weights, *self._paths, out)
+        at_hubs = product(history, self._to_hubs)
+        at_hubs *= weights.take(self._hub_relation, axis=1)
         for first in range(0, len(out) if self._hubs else 0, WIDTH):
             users = slice(first, first + WIDTH)
             by_hub = torch.from_numpy(at_hubs[users]).T.clone(memory_format=torch.contiguous_format)
@@ -45,7 +47,7 @@ class PathScorer:
             )
 
 
-@kernel("n1, n1, f1, f2, n1, n2, f1, n1, f1, f2, f2")
+@kernel("n1, n1, f1, f2, n1, n2, f1, n1, f1, f2")
 def _follow(
     user_starts: np.ndarray,
     liked: np.ndarray,
@@ -56,7 +58,6 @@ def _follow(
     source: np.ndarray,
     members: np.ndarray,
     target: np.ndarray,
-    at_hubs: np.ndarray,
     out: np.ndarray,
 ) -> None:
     for part in prange(PARTS):
@@ -70,13 +71,9 @@ def _follow(
                     for line in range(0, 32, 16):
                         prefetch(members, soon + line)
                         prefetch(target, soon + line)
-                    first, end = uint32(leads[entry, 0]), leads[entry, 1]
                     weight = strength[place] * source[entry] * weights[user, uint32(leads[entry, 2])]
-                    if end < 0:
-                        at_hubs[user, first] += weight
-                    else:
-                        for member in range(first, uint32(end)):
-                            out[user, uint32(members[member])] += weight * target[member]
+                    for member in range(uint32(leads[entry, 0]), uint32(leads[entry, 1])):
+                        out[user, uint32(members[member])] += weight * target[member]
 
 
 @kernel("n1, n1, f1, f2, f2, f2")

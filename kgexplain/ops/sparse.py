@@ -5,19 +5,26 @@ from numba import prange, uint32
 from scipy.sparse import csr_array
 
 from kgexplain.ops.jit import PARTS, kernel, rows_of_part
+from kgexplain.ops.simd import WIDTH, filled, load, multiply_add, store
 
 
 def product(left: csr_array, right: csr_array, onto: np.ndarray | None = None) -> np.ndarray:
     """left @ right as a dense float32 array, added to `onto` if that is given."""
+    if right.nnz == right.shape[0] * right.shape[1]:
+        return times(left, right.data.reshape(right.shape), onto)
     out = np.zeros((left.shape[0], right.shape[1]), np.float32) if onto is None else onto
     _add_product(*arrays(left), *arrays(right), out)
     return out
 
 
-def times(left: csr_array, right: np.ndarray) -> np.ndarray:
-    """left @ right, for a dense float32 block."""
-    out = np.zeros((left.shape[0], right.shape[1]), np.float32)
-    _add_rows(*arrays(left), np.ascontiguousarray(right, np.float32), out)
+def times(left: csr_array, right: np.ndarray, onto: np.ndarray | None = None) -> np.ndarray:
+    """left @ right for a dense block, added to `onto` if that is given."""
+    out = np.zeros((left.shape[0], right.shape[1]), np.float32) if onto is None else onto
+    right = np.ascontiguousarray(right, np.float32)
+    if right.shape[1] >= PARTS * WIDTH and left.nnz > 4 * len(right):
+        _add_by_tiles(*arrays(left), right, np.empty((PARTS * len(right), WIDTH), np.float32), out)
+    else:
+        _add_rows(*arrays(left), right, out)
     return out
 
 
@@ -88,14 +95,8 @@ def _add_product(
                 middle, weight = left_columns[entry], left_values[entry]
                 if weight == 0:
                     continue
-                first, end = uint32(starts[middle]), uint32(starts[middle + 1])
-                if end - first == out.shape[1]:  # a full row needs no column look-up, and vectorises
-                    full = values[first:]
-                    for k in range(out.shape[1]):
-                        out[i, k] += weight * full[k]
-                else:
-                    for place in range(first, end):
-                        out[i, uint32(columns[place])] += weight * values[place]
+                for place in range(uint32(starts[middle]), uint32(starts[middle + 1])):
+                    out[i, uint32(columns[place])] += weight * values[place]
 
 
 @kernel("n1, n1, f1, f2, f2")
@@ -104,10 +105,33 @@ def _add_rows(
 ) -> None:
     for part in prange(PARTS):
         for row in rows_of_part(starts, len(out), part):
-            for entry in range(starts[row], starts[row + 1]):
-                i, middle, weight = uint32(row), uint32(columns[entry]), values[entry]
-                for k in range(out.shape[1]):
-                    out[i, k] += weight * right[middle, k]
+            for column in range(0, out.shape[1], WIDTH):
+                sums = load(out, row, column)
+                for entry in range(uint32(starts[row]), uint32(starts[row + 1])):
+                    sums = multiply_add(filled(values[entry]), load(right, columns[entry], column), sums)
+                store(out, row, column, sums)
+
+
+@kernel("n1, n1, f1, f2, f2, f2")
+def _add_by_tiles(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    right: np.ndarray,
+    tiles: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The same sums, for a wide `right`: a copy of a few of its columns stays in the cache for all rows."""
+    for part in prange(PARTS):
+        base = np.int64(part) * len(right)
+        for column in range(np.int64(part) * WIDTH, out.shape[1], PARTS * WIDTH):
+            for middle in range(len(right)):
+                store(tiles, base + middle, 0, load(right, middle, column))
+            for row in range(len(out)):
+                sums = load(out, row, column)
+                for entry in range(uint32(starts[row]), uint32(starts[row + 1])):
+                    sums = multiply_add(filled(values[entry]), load(tiles, base + columns[entry], 0), sums)
+                store(out, row, column, sums)
 
 
 @kernel("n1, n1, n1, n1, f1, n1, n1, f1, f2, f1")

@@ -9,6 +9,7 @@ from kgexplain.ops import sparse
 from kgexplain.ops.jit import PARTS, kernel
 
 PASSES = 4
+MOST_FACTS = 2000
 DOUBT = 0.7  # an entity that explains c other items counts as c² / (c + DOUBT)
 BACKGROUND = 0.06  # how readily an item is put down to no entity, for each item of the history
 
@@ -24,17 +25,23 @@ class Evidence:
     def __init__(self, slots: Slots, group: np.ndarray) -> None:
         appeal = np.sqrt(slots.graph.data.popularity + 1.0)
         self._chance = (slots.mass(appeal) / appeal.sum()).astype(np.float32)
+        self._lots = np.random.default_rng(0).random(len(appeal))
         self._facts, self._group = sparse.arrays(slots.members)[:2], group[slots.relation].astype(np.int32)
 
     def counts(self, history: csr_array, prior: np.ndarray) -> np.ndarray:
         """[n, groups] the number of each history's items that each group of relations accounts for."""
         counts = np.zeros((history.shape[0], len(prior)), np.float32)
+        # Of a history with very many facts, the items with the lowest lots stand for all.
+        history = sparse.with_values(history, np.ones(history.nnz)).copy()
+        read = np.minimum(MOST_FACTS / (history @ np.diff(self._facts[0]) + 1), 1)
+        history.data *= self._lots[history.indices] < read[sparse.rows_of(history)]
+        history.eliminate_zeros()
         pull = (prior[self._group] / self._chance).astype(np.float32)
         scratch = np.zeros((PARTS, len(pull)), np.float32)
         _share_out(
             *sparse.arrays(history)[:2], *self._facts, self._group, self._chance, pull, scratch, counts
         )
-        return counts
+        return counts / read[:, None].astype(np.float32)
 
     def prior(self, history: csr_array, groups: int) -> np.ndarray:
         """[groups]: relations that account for little across all users need more evidence from each."""

@@ -1,7 +1,7 @@
 """What the log itself says about items: what follows what, what is disliked alike, and what people rebuy."""
 
 import numpy as np
-from numba import prange
+from numba import prange, uint32
 from scipy.sparse import csr_array
 
 from kgexplain.models.grounded.recency import decay, likes_of
@@ -25,17 +25,18 @@ def followed_by(histories: Histories) -> csr_array:
     moment have no order, so they count half in each direction.
     """
     likes, n_items = likes_of(histories), histories.n_items
-    by_item = csr_array(
-        (np.ones(len(likes.item)), (likes.item, np.arange(len(likes.item)))), (n_items, len(likes.item))
-    )
-    events = (column.astype(np.int32) for column in (likes.row, likes.item, 2 * likes.place, likes.ties))
-    given = *sparse.arrays(by_item)[:2], *events, likes.weight, np.zeros((PARTS, n_items), np.float32)
-    starts, nothing = np.zeros(n_items + 1, np.int32), np.zeros(0, np.int32)
-    _count_followers(*given, starts, nothing, np.zeros(0, np.float32))
-    starts = starts.cumsum(dtype=np.int32)
-    columns, counts = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-    _count_followers(*given, starts, columns, counts)
-    matrix, size = csr_array((counts, columns, starts), (n_items, n_items)), np.diff(by_item.indptr) + _RARE
+    at = likes.item, np.arange(len(likes.item))
+    by_item = csr_array((np.ones(len(likes.item), bool), at), (n_items, len(likes.item)))
+    events = np.column_stack([likes.row, likes.item, 2 * likes.place, likes.ties]).astype(np.int32)
+    closeness = (0.5 ** ((np.arange(6 * WINDOW + 1) / 6 - 1) / HALF_LIFE)).astype(np.float32)
+    size, lengths = np.diff(by_item.indptr).astype(np.int64), np.zeros(n_items, np.int32)
+    room = np.append(0, np.minimum(5 * WINDOW * size, n_items).cumsum())  # no event has more followers
+    columns, counts = np.empty(room[-1], np.int32), np.empty(room[-1], np.float32)
+    given = *sparse.arrays(by_item)[:2], events, likes.weight, closeness, room
+    _count_followers(*given, np.zeros((PARTS, n_items), np.float32), lengths, columns, counts)
+    starts = np.append(0, lengths.cumsum())
+    kept = np.arange(starts[-1]) + (room - starts)[:-1].repeat(lengths)
+    matrix, size = csr_array((counts[kept], columns[kept], starts), (n_items, n_items)), size + _RARE
     matrix.sort_indices()
     damping = size[sparse.rows_of(matrix)] ** -0.5 * size[matrix.indices] ** -0.25
     return sparse.with_values(matrix, np.sqrt(matrix.data - DOUBT) * damping)
@@ -92,48 +93,47 @@ def repeat_strengths(histories: Histories, weights: np.ndarray, standings: Stand
     return sparse.with_values(liked, values)
 
 
-@kernel("n1, n1, n1, n1, n1, n1, f1, f2, n1, n1, f1")
+@kernel("n1, n1, n2, f1, f1, i8[::1], f2, n1, n1, f1")
 def _count_followers(
     item_starts: np.ndarray,
+    of_items: np.ndarray,
     events: np.ndarray,
-    row: np.ndarray,
-    item: np.ndarray,
-    double_place: np.ndarray,
-    ties: np.ndarray,
     weight: np.ndarray,
+    closeness: np.ndarray,
+    room: np.ndarray,
     scratch: np.ndarray,
-    starts: np.ndarray,
+    lengths: np.ndarray,
     columns: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Without `columns`, write each row's number of entries after its place in `starts`; with them, the rows.
+    """Write each item's row from its place in `room` on.
 
-    A moment is counted whole or not at all, so the order within it changes nothing.
+    `events` has the columns row, item, twice the place, and ties. `closeness` is by sixths of a place.
+    A moment counts whole or not at all, so the order within it changes nothing.
     """
     for part in prange(PARTS):
         counts, met = scratch[part], np.empty(scratch.shape[1], np.int32)
         for source in range(part, len(counts), PARTS):
             found = 0
-            for event in events[item_starts[source] : item_starts[source + 1]]:
-                other = (double_place[event] - ties[event] + 1) // 2
-                while other < len(row) and row[other] == row[event]:
-                    tied = double_place[other] == double_place[event]
-                    gap = (ties[event] + 1) / 3 if tied else (double_place[other] - double_place[event]) / 2
-                    if gap > WINDOW:
+            for event in of_items[item_starts[source] : item_starts[source + 1]]:
+                row, place, ties = events[event, 0], events[event, 2], events[event, 3]
+                other = (place - ties + 1) // 2
+                while other < len(events) and events[other, 0] == row:
+                    tied = events[other, 2] == place
+                    sixths = 2 * (ties + 1) if tied else 3 * (events[other, 2] - place)
+                    if sixths >= len(closeness):
                         break
-                    closeness = (0.5 if tied else 1.0) * 0.5 ** ((gap - 1) / HALF_LIFE)
-                    for later in range(other, other + ties[other]):
-                        if item[later] != source:
-                            met[found] = item[later]
-                            found += counts[item[later]] == 0
-                            counts[item[later]] += closeness * min(weight[event], weight[later])
-                    other += ties[other]
-            place = starts[source] if len(columns) else 0
-            for target in met[:found]:
-                if counts[target] > DOUBT:
-                    if len(columns):
-                        columns[place], values[place] = target, counts[target]
-                    place += 1
-                counts[target] = 0
-            if not len(columns):
-                starts[source + 1] = place
+                    close = closeness[sixths] * np.float32(0.5 if tied else 1)
+                    for later in range(other, other + events[other, 3]):
+                        target = uint32(events[later, 1])
+                        if target != source:
+                            met[found] = target
+                            found += counts[target] == 0
+                            counts[target] += close * min(weight[event], weight[later])
+                    other += events[other, 3]
+            for follower in met[:found]:
+                if counts[follower] > DOUBT:
+                    columns[room[source] + lengths[source]] = follower
+                    values[room[source] + lengths[source]] = counts[follower]
+                    lengths[source] += 1
+                counts[follower] = 0

@@ -14,7 +14,7 @@ from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import Scorer, blocks, top_k
 from kgexplain.ops import sparse
 
-_MOST_MOMENTS, _MOST_CELLS, _MOST_EVENTS = 3000, 40_000_000, 1_000_000
+_MOST_MOMENTS, _MOST_CELLS, _MOST_EVENTS = 3000, 30_000_000, 400_000
 _LATER = 0.5  # what each further moment counts, against the one before
 _BY_MIXTURE, _BY_EACH = 120, 15  # the shortlist's items
 _DOUBT = 2.0  # the pull of each weight to 0, in moments
