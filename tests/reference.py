@@ -116,7 +116,7 @@ def grounded_terms(model, assembly, history):
         return sum(r == relation for r, _ in near[node])
 
     beta, kinds = assembly.intents.beta(history)[0], np.array(assembly.intents.kinds)
-    gates = beta[kinds == "relation"] / grounding.mass[0] * grounding.scale
+    gates = (beta[kinds == "relation"] / grounding.mass[0]) ** grounding.power * grounding.scale
     habits = np.ones(3)
     habits[grounding.mass[2:] > 0] = beta[kinds == "habit"] / grounding.mass[2:][grounding.mass[2:] > 0]
     h = read(mixture.likes + learned.followed_by_facts * mixture.followed)

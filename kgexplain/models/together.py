@@ -19,6 +19,7 @@ KEPT_WEIGHTS = 10_000_000
 BLOCK_WORK = 6e10  # items × the block size squared, so that larger catalogues take smaller blocks
 _BLOCK_SIZES = 768, 2560
 _FEWEST_KEPT = 50  # per item, however many items there are
+_FEWEST_USERS = 4  # in blocks, an item with fewer gets no weights, unless most items are like it
 _PENALTY_STEP = 2.0
 _RANK = 32
 
@@ -176,8 +177,9 @@ class LikedTogether(ItemWeights, ItemTerm):
         report: Callable[[str], None],
     ) -> csr_array:
         """Solve each group of alike items among its closest other items, and keep the largest weights."""
-        n_items, liked = history.shape[1], np.flatnonzero(np.diff(by_item.indptr))
-        size = min(int(np.clip((BLOCK_WORK / len(liked)) ** 0.5, *_BLOCK_SIZES)), len(liked))
+        n_items, users = history.shape[1], np.diff(by_item.indptr)
+        liked = np.flatnonzero(users >= min(_FEWEST_USERS, np.sort(users)[-EXACT_ITEMS]))
+        size = min(int(np.clip((BLOCK_WORK / n_items) ** 0.5, *_BLOCK_SIZES)), n_items)
         kept = min(max(KEPT_WEIGHTS // n_items, _FEWEST_KEPT), size)
         sources, values = np.zeros((n_items, kept), np.int32), np.zeros((n_items, kept), np.float32)
         damp, by_user = 1 / np.sqrt(by_item.sum(1) + penalty), history.T.tocsr()

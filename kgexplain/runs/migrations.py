@@ -54,6 +54,7 @@ def _grounded(old: dict[str, np.ndarray], data: Dataset) -> Learned:
         followed=nothing,
         disliked=nothing,
         followed_by_facts=0.0,
+        graph_first=0.0,
         penalty=float(old["together.penalty"][0]),
         standings=Standings(*np.zeros((3, n_items))),
         grounding=Grounding(
@@ -66,6 +67,7 @@ def _grounded(old: dict[str, np.ndarray], data: Dataset) -> Learned:
             sharpness=float(old["grounding.sharpness"]),
             traffic=np.ones(groups),
             personal=1.0,
+            power=1.0,
             scale=np.ones(groups),
             mass=np.array([1.0, 0, 0, 0, 0]),
             habit_usual=np.ones(3),

@@ -10,8 +10,8 @@ from kgexplain.ops.jit import PARTS, kernel
 
 PASSES = 4
 MOST_FACTS = 2000
-DOUBT = 0.7  # an entity that explains c other items counts as c² / (c + DOUBT)
-BACKGROUND = 0.06  # how readily an item is put down to no entity, for each item of the history
+DOUBT = 0.5  # an entity that explains c other items counts as c² / (c + DOUBT)
+BACKGROUND = 0.04  # how readily an item is put down to no entity, for each item of the history
 
 
 class Evidence:

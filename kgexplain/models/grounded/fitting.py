@@ -17,7 +17,7 @@ from kgexplain.models.grounded.facts import (
     fit_facts,
 )
 from kgexplain.models.grounded.habits import disliked_alike, followed_by, standings_of
-from kgexplain.models.grounded.intents import HABITS, ground, read_everyone, with_personal
+from kgexplain.models.grounded.intents import HABITS, ground, read_everyone, with_gates
 from kgexplain.models.grounded.paths import Slots
 from kgexplain.models.grounded.recency import FLAT, HALF_LIVES, Reading
 from kgexplain.models.grounded.state import FactFit, Learned, Mixture, Tastes
@@ -26,7 +26,7 @@ from kgexplain.models.grounded.timing import Shortlists, moments_of
 from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import Scorer, top_k
 from kgexplain.models.terms import Term
-from kgexplain.models.together import LikedTogether, Recipe
+from kgexplain.models.together import EXACT_ITEMS, LikedTogether, Recipe
 
 TASTES = 14
 RECIPE = Recipe(dropout=1.0, damping=DAMPING, smoothing=0.15, levelling=0.07, tuned_items=1800)
@@ -35,8 +35,10 @@ NOTHING = Mixture(0 * FLAT, 0 * FLAT, np.zeros((3, 2)), 0.0, 0.0, LENGTH_POWER)
 _FEWEST_MOMENTS = 30
 _LEAST_SHARE = 0.02  # of the top scores, below which a taste or habit is not worth naming
 _DISLIKE_WEIGHTS, _DISLIKE_COST = (1.0, 0.4, 0.15), 0.995
-_PERSONAL, _CLEAR_GAIN = (0.1, 0.5, 0.95), 1.005
+_CLEAR_GAIN = 1.004
+_GATES = (0.1, 1.0), (0.98, 0.4)  # how far β follows the evidence, and the gates' power
 _NEW_ITEM_TRUST = 0.9
+_MOST_BY_FACTS, _HELD_BACK = 0.65, 0.7
 _ITEMS_A_TASTE = 20
 
 
@@ -45,7 +47,7 @@ def fit(
     judge: Judge,
     rng: np.random.Generator,
     intents: int | None,
-    graph_first: float,
+    graph_first: float | None,
     penalty: float | None,
 ) -> Learned:
     """With `intents` intents as far as the graph allows, none of them a habit; or with those found."""
@@ -56,22 +58,26 @@ def fit(
     judge.report("Finding tastes")
     tastes = find_tastes(slots, histories.liked, damped_popularity(histories.liked), count, rng)
     judge.report("Weighing the graph's paths")
-    facts = _facts(slots, tastes, graph_first)
-    kernel = Kernel(slots, facts.scaled(~facts.paths.new))
-    together.tune(histories.liked, judge, penalty, kernel.block)
-    followed, by_facts = _followed(kernel, histories) if data.timestamp is not None else (_empty(data), 0.0)
+    facts = _facts(slots, tastes).scaled(graph_first or 1)
+    together.tune(histories.liked, judge, penalty, _kernel(slots, facts).block)
     judge.report("Reading each user's intents")
     learned = Learned(
         facts=facts,
         together=together.matrix,
         penalty=float(together.penalty),
-        followed=followed,
-        followed_by_facts=by_facts,
+        graph_first=graph_first or 1,
+        followed=_empty(data),
+        followed_by_facts=0.0,
         disliked=disliked_alike(histories),
         standings=standings_of(histories),
         grounding=ground(slots, facts.paths.weight, relations, rng),
         mixture=replace(NOTHING, likes=FLAT),
     )
+    if graph_first is None and len(data.items) <= EXACT_ITEMS:
+        learned = _held_back(slots, learned, judge)
+    if data.timestamp is not None:
+        judge.report("Counting what follows what")
+        learned = _with_followed(slots, learned)
     if data.timestamp is not None or data.repeats:
         judge.report("Choosing how much recent events and habits count")
         mass = (
@@ -86,26 +92,18 @@ def fit(
     return _with_new_items(slots, _chosen(slots, learned, judge))
 
 
-def refit(slots: Slots, learned: Learned, graph_first: float) -> Learned:
+def refit(slots: Slots, learned: Learned) -> Learned:
     """On the rows of another view. The intents, the penalty and the mixture stay."""
-    data, together = slots.graph.data, LikedTogether(RECIPE)
-    histories, facts = Histories.stored(data), _facts(slots, learned.facts.tastes, graph_first)
-    kernel = Kernel(slots, facts.scaled(~facts.paths.new))
-    together.fit(histories.liked, learned.penalty, kernel.block)
-    followed, by_facts = (
-        _followed(kernel, histories) if learned.mixture.followed.any() else (_empty(data), 0.0)
-    )
+    histories = Histories.stored(slots.graph.data)
     learned = replace(
-        learned,
-        facts=facts,
-        together=together.matrix,
-        followed=followed,
-        followed_by_facts=by_facts,
+        _with_facts(slots, learned, _facts(slots, learned.facts.tastes).scaled(learned.graph_first)),
         disliked=disliked_alike(histories),
         standings=standings_of(histories),
         grounding=read_everyone(slots, learned.grounding),
     )
-    return _with_new_items(slots, learned)
+    return _with_new_items(
+        slots, _with_followed(slots, learned) if learned.mixture.followed.any() else learned
+    )
 
 
 def usual_tastes(data: Dataset) -> int:
@@ -117,14 +115,37 @@ def sample_of(data: Dataset) -> Histories:
     return Histories.stored(data, active[:: -(-len(active) // 128)])
 
 
-def _facts(slots: Slots, tastes: Tastes, graph_first: float) -> FactFit:
+def _facts(slots: Slots, tastes: Tastes) -> FactFit:
     data = slots.graph.data
     new = np.bincount(data.item[data.history], minlength=len(data.items)) == 0
-    return fit_facts(slots, Histories.stored(data).liked, tastes, new).scaled(graph_first)
+    return fit_facts(slots, Histories.stored(data).liked, tastes, new)
 
 
-def _followed(kernel: Kernel, histories: Histories) -> tuple[csr_array, float]:
-    return kernel.take_from(followed_by(histories), histories.liked.sum(0, dtype=float))
+def _kernel(slots: Slots, facts: FactFit) -> Kernel:
+    return Kernel(slots, facts.scaled(~facts.paths.new))
+
+
+def _with_facts(slots: Slots, learned: Learned, facts: FactFit) -> Learned:
+    together = LikedTogether(RECIPE)
+    together.fit(Histories.stored(slots.graph.data).liked, learned.penalty, _kernel(slots, facts).block)
+    return replace(learned, facts=facts, together=together.matrix)
+
+
+def _with_followed(slots: Slots, learned: Learned) -> Learned:
+    data = slots.graph.data
+    rest, share = _kernel(slots, learned.facts).take_from(
+        followed_by(Histories.stored(data)), data.popularity
+    )
+    return replace(learned, followed=rest, followed_by_facts=share)
+
+
+def _held_back(slots: Slots, learned: Learned, judge: Judge) -> Learned:
+    """Where facts would take most of the top scores, they take less if validation prefers that."""
+    sizes = _sizes(whole := Assembly(slots, learned))
+    if sizes["together"] >= (1 - _MOST_BY_FACTS) * sum(sizes.values()):
+        return learned
+    less = _with_facts(slots, replace(learned, graph_first=_HELD_BACK), learned.facts.scaled(_HELD_BACK))
+    return less if judge(_scorer(Assembly(slots, less).terms)) > judge(_scorer(whole.terms)) else learned
 
 
 def _timed(assembly: Assembly, rng: np.random.Generator) -> Mixture:
@@ -157,19 +178,14 @@ def _timed(assembly: Assembly, rng: np.random.Generator) -> Mixture:
 
 def _measured(assembly: Assembly, keep_intents: bool) -> Learned:
     """Scale the top scores to about 1, drop what hardly counts, and give the intents their share as mass."""
-    learned, sample = assembly.learned, sample_of(assembly.slots.graph.data)
-    scores = {name: term.scores(sample) for name, term in assembly.terms.items()}
-    items = top_k(np.sum([*scores.values()], 0), sample.excluded, 10)[0]
-    sizes = {
-        name: np.abs(np.take_along_axis(each, items, 1)).mean(dtype=float) for name, each in scores.items()
-    }
+    learned, sizes, data = assembly.learned, _sizes(assembly), assembly.slots.graph.data
     total = sum(sizes.values()) or 1.0
     shares = {name: size / total for name, size in sizes.items() if size >= _LEAST_SHARE * total}
     mixture, facts = learned.mixture.times(1 / total), learned.facts
     if "followed" not in shares:
-        mixture, learned = replace(mixture, followed=0 * FLAT), replace(learned, followed=_empty(sample))
+        mixture, learned = replace(mixture, followed=0 * FLAT), replace(learned, followed=_empty(data))
     if not ("tastes" in shares or keep_intents):
-        facts = replace(facts, tastes=no_tastes(sample.n_items))
+        facts = replace(facts, tastes=no_tastes(len(data.items)))
     tastes = shares.get("tastes", _LEAST_SHARE) * bool(facts.tastes.gain.size)
     habits = [0 if keep_intents else shares.get(habit, 0) for habit in HABITS]
     mass = np.array([shares.get("graph", _LEAST_SHARE), tastes, *habits])
@@ -179,24 +195,16 @@ def _measured(assembly: Assembly, keep_intents: bool) -> Learned:
 
 
 def _chosen(slots: Slots, learned: Learned, judge: Judge) -> Learned:
-    """β follows each history's relations as far as validation clearly gains, and dislikes count as much as
-    they can at next to no cost.
+    """β follows each history's relations fully only if validation prefers that, and dislikes count as
+    much as they can at next to no cost.
     """
-    options = [replace(learned, grounding=with_personal(learned.grounding, share)) for share in _PERSONAL]
+    options = [replace(learned, grounding=with_gates(learned.grounding, *gates)) for gates in _GATES]
+    learned = options[0]
     if len(learned.grounding.usual) > 1:
-        ends = [Assembly(slots, option).terms for option in (options[0], options[-1])]
-        paths = [terms.pop("graph").scores for terms in ends]
-        steps = np.linspace(0, 1, len(options))
-        found = judge.of_mixtures(
-            [_scorer(ends[0]), *paths], np.column_stack([np.ones(len(steps)), 1 - steps, steps])
-        )
-        learned = options[
-            0
-            if found.max() <= _CLEAR_GAIN * found[0]
-            else -1
-            if _CLEAR_GAIN * found[-1] >= found.max()
-            else 1
-        ]
+        terms = [Assembly(slots, option).terms for option in options]
+        paths = [each.pop("graph").scores for each in terms]
+        found = judge.of_mixtures([_scorer(terms[0]), *paths], np.array([[1, 1, 0], [1, 0, 1]]))
+        learned = options[int(found[1] > _CLEAR_GAIN * found[0])]
     if learned.disliked.nnz:
         assembly, unit = Assembly(slots, learned), learned.mixture.likes.sum()
         scorers = [
@@ -224,10 +232,19 @@ def _with_new_items(slots: Slots, learned: Learned) -> Learned:
     return replace(learned, facts=learned.facts.scaled(np.where(new, gain or 1, 1)))
 
 
+def _sizes(assembly: Assembly) -> dict[str, float]:
+    """Each term's mean absolute part of some users' top 10 scores."""
+    sample = sample_of(assembly.slots.graph.data)
+    scores = {name: term.scores(sample) for name, term in assembly.terms.items()}
+    items = top_k(np.sum([*scores.values()], 0), sample.excluded, 10)[0]
+    return {
+        name: np.abs(np.take_along_axis(each, items, 1)).mean(dtype=float) for name, each in scores.items()
+    }
+
+
 def _scorer(terms: dict[str, Term]) -> Scorer:
     return partial(summed_scores, [(term, 1.0) for term in terms.values()])
 
 
-def _empty(of: Dataset | Histories) -> csr_array:
-    size = of.n_items if isinstance(of, Histories) else len(of.items)
-    return csr_array((size, size), dtype=np.float32)
+def _empty(data: Dataset) -> csr_array:
+    return csr_array((len(data.items),) * 2, dtype=np.float32)

@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.models.grounded.evidence import Evidence
+from kgexplain.models.grounded.facts import FAN, PATH_APPEAL
 from kgexplain.models.grounded.paths import PathWeights, Slots
 from kgexplain.models.grounded.recency import Reading
 from kgexplain.models.grounded.state import Grounding
@@ -93,7 +94,7 @@ class GroundedIntents(Intents):
         """[n, groups] what multiplies the paths of each group of relations."""
         grounding = self.grounding
         held = self.beta(histories)[:, self.relations] @ grounding.attention / grounding.mass[0]
-        return (held * grounding.scale).astype(np.float32)
+        return (held**grounding.power * grounding.scale).astype(np.float32)
 
     def taste_gates(self, histories: Histories) -> np.ndarray:
         """[n, tastes] the history's share in each."""
@@ -196,9 +197,13 @@ class GroundedIntents(Intents):
 def path_traffic(slots: Slots, weight: np.ndarray) -> np.ndarray:
     """[slots] about how much each slot's paths add to all scores."""
     popularity = slots.graph.data.popularity.astype(float)
-    mass = slots.mass(popularity)
+    likes = popularity[slots.graph.source[: len(slots.of_edge)]]
+    leaving, arriving = likes * slots.degree**-FAN, likes**PATH_APPEAL * slots.degree**-0.5
+    out, back, own = (
+        np.bincount(slots.of_edge, each, len(slots)) for each in (leaving, arriving, leaving * arriving)
+    )
     direct = np.append(popularity, 0)[np.minimum(slots.node, len(popularity))]
-    return weight * (mass * (mass + direct) - slots.mass(popularity**2)).clip(min=0)
+    return weight * ((out + direct) * back - own).clip(min=0)
 
 
 def ground(slots: Slots, weight: np.ndarray, count: int | None, rng: np.random.Generator) -> Grounding:
@@ -229,6 +234,7 @@ def ground(slots: Slots, weight: np.ndarray, count: int | None, rng: np.random.G
         sharpness=0.0,
         traffic=np.bincount(group, traffic, count) / traffic.sum() if n_relations else np.ones(1),
         personal=0.0,
+        power=1.0,
         scale=np.ones(count),
         mass=np.array([1.0, 1, 0, 0, 0]),
         habit_usual=np.ones(len(HABITS)),
@@ -243,12 +249,12 @@ def read_everyone(slots: Slots, grounding: Grounding) -> Grounding:
     counts = Evidence(slots, grounding.group).counts(histories.liked, grounding.prior)
     habits = _habit_strengths(data, histories)[np.diff(histories.liked.indptr) > 0].mean(0)
     read = replace(grounding, evidence=_shares(counts, grounding.usual), habit_usual=habits)
-    return with_personal(read, grounding.personal)
+    return with_gates(read, grounding.personal, grounding.power)
 
 
-def with_personal(grounding: Grounding, personal: float) -> Grounding:
-    changed = replace(grounding, personal=personal)
-    return replace(changed, scale=1 / _drawn(changed, grounding.evidence.mean(0, dtype=float)))
+def with_gates(grounding: Grounding, personal: float, power: float) -> Grounding:
+    changed = replace(grounding, personal=personal, power=power)
+    return replace(changed, scale=1 / (_drawn(changed, grounding.evidence) ** power).mean(0, dtype=float))
 
 
 def _drawn(grounding: Grounding, evidence: np.ndarray) -> np.ndarray:
@@ -256,7 +262,8 @@ def _drawn(grounding: Grounding, evidence: np.ndarray) -> np.ndarray:
 
 
 def _shares(counts: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    counts = counts + _DOUBT * usual
+    """Squared, so that a history's main relation stands out."""
+    counts = (counts + _DOUBT / 2 * usual) ** 2
     return (counts / counts.sum(1, keepdims=True)).astype(np.float32)
 
 

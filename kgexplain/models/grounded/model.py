@@ -38,8 +38,8 @@ class GroundedConfig(KGINConfig):
     together_l2: float | None = Field(
         None, gt=0, description="Ridge penalty of the liked-together weights; by default tuned on validation."
     )
-    graph_first: float = Field(
-        1.0, gt=0, le=1, description="How much of what facts can explain is theirs, and not liked together's."
+    graph_first: float | None = Field(
+        None, gt=0, le=1, description="How much facts take of what they can explain; by default 1 or 0.7."
     )
     most_embedding: float = Field(
         0.0,
@@ -119,7 +119,7 @@ class GroundedKGIN(Model):
             self.mixture = self.mixture.new_tensor([0.0, 1.0])  # so that validation sees the vectors learn
 
     def reread_history(self) -> None:
-        self._hold(fitting.refit(self.slots, self.learned.get(), self.config.graph_first))
+        self._hold(fitting.refit(self.slots, self.learned.get()))
 
     def losses(self, epoch: int, rng: np.random.Generator) -> Iterator[Tensor]:
         intents, vectors = self.assembly.intents, self.vectors

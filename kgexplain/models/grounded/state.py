@@ -51,7 +51,7 @@ class Tastes:
 class Grounding:
     """The intents: first those that follow relations, then tastes, then habits.
 
-    Relations come in groups, each with one gate: Σ_p β(u, p) attention(p, group) / mass · scale.
+    Relations come in groups, each with one gate: (Σ_p β(u, p) attention(p, group) / mass)^power · scale.
     """
 
     group: np.ndarray  # [relations]
@@ -63,6 +63,7 @@ class Grounding:
     sharpness: float  # above 0, as in format 1, β is a softmax of the evidence times this
     traffic: np.ndarray  # [groups] each one's share in the weight of all paths
     personal: float  # how far β follows the evidence, and not the traffic
+    power: float
     scale: np.ndarray  # [groups]
     mass: np.ndarray  # [5] the usual β of all relation intents, of all tastes, and of each habit
     habit_usual: np.ndarray  # [3] the mean strength of each habit
@@ -114,6 +115,7 @@ class Learned:
     disliked: csr_array
     followed_by_facts: float  # the multiple of K that was taken out of `followed`
     penalty: float  # λ of liked together
+    graph_first: float  # what the facts' fit was multiplied by
     standings: Standings
     grounding: Grounding
     mixture: Mixture
