@@ -25,6 +25,8 @@ _LEAST_TRAFFIC = 0.005
 _SAMPLE = 600  # users
 _NAME_LENGTH = 48
 
+_betas: "WeakKeyDictionary[Histories, WeakKeyDictionary[GroundedIntents, np.ndarray]]" = WeakKeyDictionary()
+
 
 class GroundedIntents(Intents):
     """β has a fixed mass for the relations and for the tastes, shared out by the history, and one for each
@@ -41,7 +43,6 @@ class GroundedIntents(Intents):
         self.relations, self.of_tastes = slice(0, followed), slice(followed, followed + tastes.count)
         present = [habit for habit, mass in zip(HABITS, grounding.mass[2:], strict=True) if mass]
         self.habits = {habit: self.of_tastes.stop + place for place, habit in enumerate(present)}
-        self._betas: WeakKeyDictionary[Histories, np.ndarray] = WeakKeyDictionary()
 
     @property
     def kinds(self) -> list[str]:
@@ -74,8 +75,8 @@ class GroundedIntents(Intents):
         return found.astype(np.float32)
 
     def own_beta(self, histories: Histories) -> np.ndarray:
-        if (known := self._betas.get(histories)) is not None:
-            return known
+        if self in (known := _betas.setdefault(histories, WeakKeyDictionary())):
+            return known[self]
         grounding, evidence = self.grounding, self._evidence_of(histories) @ self.grounding.attention.T
         followed = (
             softmax(grounding.sharpness * evidence, 1) if grounding.sharpness else _drawn(grounding, evidence)
@@ -88,7 +89,7 @@ class GroundedIntents(Intents):
             habits = grounding.mass[2:] * _habit_strengths(self.data, histories) / grounding.habit_usual
             blocks.append(habits[:, grounding.mass[2:] > 0])
         beta = np.concatenate(blocks, 1)
-        return self._betas.setdefault(histories, (beta / beta.sum(1, keepdims=True)).astype(np.float32))
+        return known.setdefault(self, (beta / beta.sum(1, keepdims=True)).astype(np.float32))
 
     def relation_gates(self, histories: Histories) -> np.ndarray:
         """[n, groups] what multiplies the paths of each group of relations."""
