@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 from typer.testing import CliRunner
 
 from kgexplain.cli import app
@@ -32,3 +33,11 @@ def test_mistakes_are_errors_written_for_the_user(tmp_path):
     }.items():
         error = run(*arguments).exception
         assert isinstance(error, KgexplainError) and message in str(error)
+
+
+def test_repeated_flags_combine_files_and_every_bad_row_is_written(write, tmp_path):
+    one, two = write("jan.csv", "user,item\na,x\n"), write("feb.csv", "user,item\nb,x\n" + "NULL,x\n" * 12)
+    result = run("import", "दुकान", "--interactions", one, "--interactions", two)
+    assert "2 users" in result.stdout and "pass --items" in result.stdout and "--bad-rows" in result.stderr
+    run("info", "दुकान", "--bad-rows", tmp_path / "bad.csv")
+    assert pd.read_csv(tmp_path / "bad.csv")["line"].tolist() == list(range(3, 15))

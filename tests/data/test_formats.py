@@ -60,7 +60,7 @@ SAVED = {
     ),
     "pandas' json": pd.DataFrame(ROWS, columns=["user", "item"]).to_json(),
     "pandas' split json": pd.DataFrame(ROWS, columns=["user", "item"]).to_json(orient="split"),
-    "matrix of respondents": "Who,1,20,3\nann,4,5,\nbob,2,,\n",
+    "matrix of respondents": "Who,1,20,Up\nann,4,5,\nbob,2,,\n",
     "ods": ods([("user", "item"), *ROWS]),
     "bzip2": bz2.compress(b"user,item\nann,1\nann,20\nbob,1\n"),
     "decimals": pd.DataFrame(
@@ -114,6 +114,11 @@ def test_a_small_ods_that_repeats_hugely_is_refused(imported):
 
 
 def test_a_long_table_of_numbers_is_no_matrix(imported):
+    assert imported(interactions="1::7::5::90\n2::8::4::91\n3::7::4::92\n").pairs == {
+        ("1", "7"),
+        ("2", "8"),
+        ("3", "7"),
+    }
     assert imported(interactions="user,item,rating,day\n1,2,3,4\n2,3,4,5\n").pairs == {("1", "2"), ("2", "3")}
 
 

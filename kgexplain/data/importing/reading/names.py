@@ -139,7 +139,7 @@ _MEANINGS = {
     "(price|cost|preis|prix|precio)(each|perunit|usd|eur|gbp)?",
     "title": ".*(name|title)",
     "tag": "(user)?(tag|keyword|genre|topic|shelf|mood|theme|label)s?(id|name|value)?",
-    "of goods": f"(lineitem|item|variant|{_WARES}).*|description"
+    "of goods": f"(lineitem|item|variant|{_WARES})(?!ing|ed|letter).*|description"
     f"|(sub|main)?({_ATTRIBUTES})s?(name|id|code|[0-9])?",
     "attribute": f".*({_ATTRIBUTES}|cast|actor|star|writer|creator|owner|seller|studio"
     "|address|city|location).*",

@@ -89,6 +89,7 @@ def _melt_matrix(table: Table) -> Table | None:
         or (len(values) > _SCALE and gaps < 0.2)
         or (width <= 20 and ((other_role and known) or any(map(_names_a_field, across))))
         or not all(across)
+        or (not known and all(map(_SCORE.fullmatch, across)))  # the first row of a log without a header
     ):
         return None
     # Beside empty cells a zero is a rating. Where no cell is empty, it stands for one.

@@ -1,6 +1,6 @@
 """From uploaded files to an import: the uploader, the options, and the questions that an import asks."""
 
-import re
+import unicodedata
 from typing import Any
 
 import streamlit as st
@@ -37,7 +37,8 @@ def render() -> None:
         )
     widgets.heading("3. Import")
     stem = plan.title.partition(".")[0] or f"my {uploads.layout or ''} data"
-    suggested = re.sub(r"\W+", "-", stem).lower()[:36].strip("-") or "my-data"
+    words = "".join(c if c == "_" or unicodedata.category(c)[0] in "LMN" else " " for c in stem).split()
+    suggested = "-".join(words).lower()[:36].strip("-") or "my-data"
     name, options = settings.choose(uploads.key, plan.roles, suggested)
     _submit(uploads, plan, name, options, outcome)
 
