@@ -76,7 +76,8 @@ def lay_out(user: str, paths: Sequence[Path]) -> Layers:
         places[0] = places[0] if _lacks_history(path) else approach
         own = zip(places, (Box(node.id, node.name, node.kind) for node in path.nodes), strict=True)
         stops = [slots.setdefault(key, Slot(*key)) for key in (*leading, *own)]
-        for step, (left, right) in enumerate(pairwise(stops), -len(leading)):
+        first = -len(leading) + (len(path.nodes) == 1)  # a taste leads from its intent straight to the item
+        for step, (left, right) in enumerate(pairwise(stops), first):
             kind, height = (APPROACH, _APPROACH_HEIGHT) if step < 0 else (path.kind, PORT_HEIGHT)
             lanes = [Slot(column, None, height) for column in range(left.column + 1, right.column)]
             link = links.setdefault((left, right, kind), Link(kind, [left, *lanes, right]))
@@ -101,7 +102,7 @@ def lay_out(user: str, paths: Sequence[Path]) -> Layers:
 
 
 def _lacks_history(path: Path) -> bool:
-    return path.nodes[0].kind == "entity"
+    return path.nodes[0].kind in ("entity", "recommended")
 
 
 def _untangle(layers: Layers) -> None:

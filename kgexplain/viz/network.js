@@ -1,8 +1,8 @@
 // Draws the result of network.py's path_network in `root`, and returns a function that removes it.
 // Names reach the page only as canvas text, `textContent` and vis-network's plain-text tooltips.
 function showNetwork(root, drawing) {
-  const APPROACH = [[62, 22], [108, 30]]; // the width of the user's and the intents' boxes, and the gap after each
-  const NARROWEST_COLUMN = 215, SMALLEST_SCALE = 0.75, PADDING = 6, BEND = 34;
+  const APPROACH = [[58, 18], [100, 24]]; // the width of the user's and the intents' boxes, and the gap after each
+  const NARROWEST_COLUMN = 215, SMALLEST_SCALE = 0.75, PADDING = 6, BEND = 26;
 
   const element = (parent, tag, className) => parent.appendChild(Object.assign(document.createElement(tag), { className }));
   root.replaceChildren();
@@ -55,7 +55,7 @@ function showNetwork(root, drawing) {
     const narrow = APPROACH.slice(0, drawing.approach ?? 0), count = drawing.columns;
     const start = narrow.reduce((sum, [size, gap]) => sum + size + gap, 2);
     const width = Math.max(shown, start + NARROWEST_COLUMN * (count - 0.4)), scale = Math.max(shown / width, SMALLEST_SCALE);
-    const box = Math.min(230, (0.52 * (width - start)) / (count - 0.48));
+    const box = Math.min(230, (0.5 * (width - start)) / (count - 0.5));
     const pitch = (width - start - box - 2) / (count - 1);
     const span = column => column >= 0
       ? [start + pitch * column, box]
@@ -83,7 +83,7 @@ function showNetwork(root, drawing) {
     ruler.font = `${font.size}px ${face}`;
     const level = {}; // by the right side of a column: how far the lines that leave it stay level
     for (const { from, to, label, port } of drawing.edges) {
-      const [a, b] = [places[from], places[to]], needed = b.lane ? 0 : 18 + ruler.measureText(label ?? "").width;
+      const [a, b] = [places[from], places[to]], needed = b.lane ? 0 : 14 + ruler.measureText(label ?? "").width;
       if (port !== undefined) level[a.right] = Math.min(Math.max(level[a.right] ?? 1, needed), b.left - a.right - BEND);
     }
     for (const { from, to, label, port, ...style } of drawing.edges) {

@@ -9,21 +9,22 @@ from kgexplain.explain.result import KINDS, LINKS, Explanation, Path
 from kgexplain.explain.sentence import user_label
 from kgexplain.viz import palette
 from kgexplain.viz.figure import amounts_scale, isolated, shorten, signed
-from kgexplain.viz.layers import APPROACH, MARGIN, Box, Link, lay_out
+from kgexplain.viz.layers import APPROACH, MARGIN, Link, lay_out
+from kgexplain.viz.paths import leading
 
 NODES = {  # kind -> legend, colour
     "user": ("User", palette.GREY),
-    "intent": ("Intent", palette.GREY),
+    "intent": ("Intent", palette.OLIVE),
     "history": ("History item", palette.GREEN),
     "entity": ("Entity", palette.BLUE),
-    "item": ("Other item", palette.OLIVE),
+    "item": ("Other item", palette.GREY),
     "recommended": ("Explained item", palette.PINK),
 }
 _THINNEST, _THICKEST = 1.2, 7.0
 _ARROWS = {
-    (False, True): "{}\xa0→",
-    (True, False): "←\xa0{}",
-    (True, True): "↔\xa0{}",
+    (False, True): "{} →",
+    (True, False): "← {}",
+    (True, True): "↔ {}",
 }  # by the ways a fact is stored
 _OPTIONS = {
     "physics": False,
@@ -58,7 +59,7 @@ def path_network(
         rank = (ranks or {}).get(box.id) if box.kind == "recommended" else None
         name = shorten(f"{rank}. {box.name}" if rank else box.name, 80) or " "
         network.add_node(
-            ids[slot], name, "box", _colour(box), title=box.name, height=slot.height - MARGIN, **place
+            ids[slot], name, "box", NODES[box.kind][1], title=box.name, height=slot.height - MARGIN, **place
         )
 
     heaviest = max((abs(link.weight) for link in layers.links if link.kind != APPROACH), default=0.0) or 1.0
@@ -69,7 +70,7 @@ def path_network(
             first = {}
 
     scale = amounts_scale([sum(totals.values()), *totals.values()]) if totals else None
-    node_kinds = {slot.box.kind for slot in ids if slot.box} - {"user", "intent"}
+    node_kinds = {slot.box.kind for slot in ids if slot.box} - {"user"}
     legend = [{"text": text, "colour": c} for kind, (text, c) in NODES.items() if kind in node_kinds] + [
         {
             "text": KINDS[kind] + (f" {signed(totals[kind], scale)}" if totals and kind in totals else ""),
@@ -87,10 +88,12 @@ def path_network(
 
 
 def list_paths(explanations: Sequence[Explanation], graph_only: bool = False) -> list[Path]:
-    """What to draw for a whole list without a hairball: each item's best path, and a close second."""
+    """What to draw for a whole list without a hairball: the path of each item's first reason, and a close second."""
     chosen = []
     for explanation in explanations:
-        best = (explanation.graph_paths if graph_only else explanation.paths)[: 1 + (len(explanations) <= 10)]
+        best = (explanation.graph_paths if graph_only else leading(explanation))[
+            : 1 + (len(explanations) <= 10)
+        ]
         chosen += best[:1] + [path for path in best[1:] if path.value > 0.75 * best[0].value]
     return chosen
 
@@ -102,7 +105,7 @@ def asset(name: str) -> str:
 def _style(link: Link, heaviest: float) -> dict[str, Any]:
     if link.kind == APPROACH:
         ends = [slot.box for slot in link.route if slot.box and slot.box.kind == "intent"]
-        return {"color": _colour(ends[0]) if ends else palette.FAINT, "width": 1, "arrows": ""}
+        return {"color": NODES["intent"][1] if ends else palette.FAINT, "width": 1, "arrows": ""}
     colour, dashed = palette.kind_colour(link.kind), link.kind != "graph"
     width = _THINNEST + (_THICKEST - _THINNEST) * abs(link.weight) / heaviest
     return {
@@ -112,10 +115,6 @@ def _style(link: Link, heaviest: float) -> dict[str, Any]:
         "width": width,
         "arrows": "",  # they go in the label: on a wide line, an arrowhead would hide its neighbours
     }
-
-
-def _colour(box: Box) -> str:
-    return palette.intent_colour(box.name) if box.kind == "intent" else NODES[box.kind][1]
 
 
 def _label(link: Link) -> str:

@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from kgexplain.analysis.segments import Segments
+from kgexplain.analysis.segments import NO_LEADING_INTENT, Segments, standing_out
 from kgexplain.evaluation.groups import sample_of
 from kgexplain.viz.bars import interval_rows
 from kgexplain.viz.figure import figure, label, wrapped
 from kgexplain.viz.palette import BLUE, FAINT, intent_colour
 
 MOST_DOTS = 500
+_MOST_CORNERS = 8
 
 
 def accuracy_figure(table: pd.DataFrame, by_intent: bool) -> str:
@@ -20,16 +21,18 @@ def accuracy_figure(table: pd.DataFrame, by_intent: bool) -> str:
 
 
 def beta_map(segments: Segments) -> go.Figure:
-    """The intents on a circle, and up to MOST_DOTS users, each at the β-weighted mean of the intents.
+    """The intents of the largest segments on a circle, and up to MOST_DOTS of their users between them.
 
-    A dot's `customdata` is the user's row in `segments.users`.
+    A dot is at the mean of the intents, weighted by how each stands out. Its `customdata` is the user's row.
     """
-    names = list(segments.beta.columns)
+    sizes = segments.users["intent"].value_counts().drop(NO_LEADING_INTENT)
+    names = [name for name in segments.beta if name in sizes[sizes > 0].index[:_MOST_CORNERS]]
     angles = 2 * np.pi * np.arange(len(names)) / len(names) + (np.pi / 2) * (len(names) == 2)
     corners = np.column_stack([np.sin(angles), np.cos(angles)])
-    rows = sample_of(np.arange(len(segments.beta)), MOST_DOTS)
-    beta, users = segments.beta.to_numpy()[rows], segments.users.iloc[rows]
-    places, ring = beta @ corners, np.vstack([corners, corners[:1]])
+    rows = sample_of(np.flatnonzero(segments.users["intent"].isin(names)), MOST_DOTS)
+    users, pulls = segments.users.iloc[rows], standing_out(segments.beta)[rows].clip(min=0)
+    places = pulls[:, segments.beta.columns.get_indexer(names)] / pulls.sum(1, keepdims=True) @ corners
+    ring = np.vstack([corners, corners[:1]])
     outline = go.Scatter(x=ring[:, 0], y=ring[:, 1], mode="lines", line={"color": FAINT}, hoverinfo="skip")
     dots = [
         go.Scatter(
@@ -39,12 +42,12 @@ def beta_map(segments: Segments) -> go.Figure:
             marker={"size": 7, "opacity": 0.6, "color": intent_colour(name)},
             customdata=rows[members].tolist(),
             hovertext=[
-                f"{label(user, 60)}<br>{weights.max():.0%} on {label(names[weights.argmax()], 60)}"
-                for user, weights in zip(users["user"][members], beta[members], strict=True)
+                f"{label(user, 60)}<br>{weight:.0%} on {label(name, 60)}"
+                for user, weight in segments.beta[name].iloc[rows[members]].items()
             ],
             hoverinfo="text",
         )
-        for name in users["intent"].cat.categories
+        for name in names
         if (members := (users["intent"] == name).to_numpy()).any()
     ]
     titles = [

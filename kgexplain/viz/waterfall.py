@@ -13,6 +13,7 @@ from kgexplain.viz.markup import Bar, bar_rows
 
 SHOWN = 8
 ADDS_UP = "Each bar starts where the one above ends, and together they make the score. Hatched bars lower it."
+_DETAILED = 0.12  # of the parts' total size, for a part's members to be shown
 _ROUNDING = 1e-7  # of the largest part
 
 
@@ -30,11 +31,12 @@ def splits(explanation: Explanation) -> dict[str, list[Part]]:
 def waterfall(parts: Sequence[Part], total: float, total_label: str = "Score") -> str:
     """HTML in which each bar starts where the one above ends, and the last is their total."""
     scale, bars = amounts_scale([total, *(part.value for part in parts)]), []
+    least = _DETAILED * sum(abs(part.value) for part in parts if part.kind != "level")
     for part, start in _stacked(parts, 0.0):
         bars.append(Bar(part.label, start, part.value, _colour(part), signed(part.value, scale)))
         bars += [
             Bar(member.label, at, member.value, _colour(part), signed(member.value, scale), is_member=True)
-            for member, at in _stacked(part.members, start)
+            for member, at in _stacked(part.members if abs(part.value) >= least else (), start)
         ]
     return bar_rows([*bars, Bar(total_label, 0.0, total, palette.GREY, signed(total, scale))], totalled=True)
 

@@ -42,7 +42,7 @@ def test_every_edge_has_a_label_and_leaves_its_box_on_a_line_of_its_own():
     drawing = network.path_network("u", [path(0.1, start, via) for start in (A, B) for via in others])
     tops = {node["id"]: node["y"] for node in drawing["nodes"] if node["column"] == 0}
     edges = [edge for edge in drawing["edges"] if edge["from"] in tops]
-    assert [edge["label"] for edge in edges] == ["by\xa0→"] * 6
+    assert [edge["label"] for edge in edges] == ["by →"] * 6
     heights = sorted(tops[edge["from"]] + edge["port"] for edge in edges)
     assert min(low - high for high, low in pairwise(heights)) >= layers.PORT_HEIGHT
 
@@ -54,7 +54,6 @@ def test_an_intent_stands_between_the_user_and_the_history():
     joined = {(edge["from"], edge["to"]) for edge in drawing["edges"]}
     assert {("user", nodes["2 · by"]["id"]), (nodes["2 · by"]["id"], nodes["A"]["id"])} <= joined
     assert (nodes["2 · by"]["id"], nodes["B"]["id"]) not in joined
-    assert nodes["2 · by"]["color"] == palette.intent_colour("2 · by")
     assert "often followed by" in [edge.get("label") for edge in drawing["edges"]]
 
 
@@ -75,7 +74,7 @@ def test_an_edge_is_as_wide_as_the_paths_that_share_it():
     drawing = network.path_network("u", found)
     edges = sorted((edge for edge in drawing["edges"] if "title" in edge), key=lambda edge: -edge["width"])
     assert [edge["title"] for edge in edges] == ["by, with: +0.500", "by: +0.300", "by, with: +0.200"]
-    assert edges[0]["label"] == "←\xa0by, ←\xa0with"
+    assert edges[0]["label"] == "← by, ← with"
     assert drawing["options"]["physics"] is False
 
 
@@ -119,6 +118,19 @@ def test_the_graph_and_the_waterfall_lead_with_the_same_reasons_and_values():
     ]
     tops = {node.get("title"): node["y"] for node in drawing["nodes"]}
     assert tops["B"] < tops["A"]
+
+
+def test_buying_again_and_a_taste_are_drawn_with_their_values():
+    one = explanation([path(0.1, A, WHO)], {"again": 0.6, "taste": 0.3, "graph": 0.1})
+    one.parts[1] = replace(one.parts[1], intent="4 · Horror")
+    found = paths.views(one)["Strongest"]
+    assert [(p.kind, p.value) for p in found] == list(one.totals.items())
+    drawing = network.path_network("u", found)
+    taste = next(node["id"] for node in drawing["nodes"] if node.get("title") == "4 · Horror")
+    assert [edge["title"] for edge in drawing["edges"] if edge["from"] == taste] == [
+        "suits the taste: +0.300"
+    ]
+    assert "had before: +0.600" in [edge.get("title") for edge in drawing["edges"]]
 
 
 def test_an_items_facts_are_all_there_with_the_first_few_in_view():

@@ -8,6 +8,7 @@ from kgexplain.ui.components import tables
 from kgexplain.ui.runtime import cache
 
 BY_INTENT, BY_ACTIVITY = "By intent", "By activity"
+LEADING = "A user's leading intent is the one whose β stands out most against the average user's."
 
 
 @cache.derived(entries=8, spinner="Finding the segments")

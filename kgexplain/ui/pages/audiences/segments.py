@@ -36,7 +36,7 @@ def show(run: Run) -> None:
         f"{meaning} Typical items are unusually common in a segment. Click one to list its users.",
         opens=tables.Opens(["segment"], _list_users),
         file=f"segments {chosen}",
-        page_size=15,
+        page_size=8,
     )
     left, right = st.columns(2, gap="large")
     with left:
@@ -58,14 +58,15 @@ def show(run: Run) -> None:
                 "Further right is better served. A line is the 95% interval; under 20 users there is none.",
             )
         if chosen == BY_INTENT:
-            _map(run, found)
+            if found.users["intent"].isin(found.beta.columns).any():
+                _map(run, found)
+            widgets.intents_verdict(run)
 
 
 def _groupings(run: Run, found: Segments) -> dict[str, _Grouping]:
     groupings = {}
     if len(found.by_intent):
-        meaning = "Users by the intent whose β is clearly their largest."
-        groupings[BY_INTENT] = _Grouping(found.by_intent, found.users["intent"], meaning)
+        groupings[BY_INTENT] = _Grouping(found.by_intent, found.users["intent"], segment_tables.LEADING)
     meaning = "Users by the length of their history."
     groupings[BY_ACTIVITY] = _Grouping(found.by_activity, found.users["activity"], meaning)
     for name, table in found.by_attribute.items():
@@ -81,16 +82,14 @@ def _list_users(segment: str) -> None:
 
 def _map(run: Run, found: Segments) -> None:
     widgets.heading("Map of β")
-    sampled = f" It shows a random {MOST_DOTS:,} users." if len(found.users) > MOST_DOTS else ""
     event = widgets.chart(
         _beta_map(run),
-        "Each dot is a user, pulled towards each intent by their weight β on it, and coloured by the leading "
-        f"one. Dots near the middle mix several.{sampled} Click a dot to explain that user.",
+        f"The largest segments, with up to {MOST_DOTS:,} of their users. Each dot is pulled towards the intents on "
+        "which its β is above the average, so dots near the middle mix several. Click one to explain that user.",
         "segments.map",
         on_select="rerun",
         selection_mode="points",
     )
-    widgets.intents_verdict(run)
     for point in event.selection.points[:1]:
         navigation.jump_to_explanation(run.name, found.users["user"].iloc[point["customdata"]])
 

@@ -108,7 +108,7 @@ def _ranking(top: pd.DataFrame, item: str | None, is_cold: bool) -> None:
 
 def _beta(subject: Subject) -> None:
     widgets.heading("Intents (β)")
-    widgets.bars(beta_bars(subject.beta()), "How much weight the model gives each intent for this user.")
+    widgets.bars(beta_bars(subject.beta()), "The intents that the model weighs most for this user.")
     widgets.intents_verdict(subject.run, brief=True)
 
 

@@ -1,8 +1,9 @@
 """The Explain page's what-if: edit the history or the intent weights, or let a counterfactual do it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -17,6 +18,7 @@ from kgexplain.ui.pages.explain.subject import Subject, popular_items
 from kgexplain.ui.runtime import cache, url
 from kgexplain.viz.moves import describe_move, move_table
 
+_SLIDERS = 8  # in view, for the user's largest weights
 _RESET = dict.fromkeys(("without", "adding", "beta", "cause"))
 
 
@@ -91,9 +93,9 @@ def _edits(subject: Subject) -> Edits:
         adding = pickers.pick_many(
             "Add to the history", run.data.items, "adding", suggested=popular_items(run)
         )
-    by_hand = run.can("intents") and url.get_all("beta") is not None
+    by_hand = run.can("edit_intents") and url.get_all("beta") is not None
     with st.container(horizontal=True, horizontal_alignment="distribute", vertical_alignment="center"):
-        if run.can("intents"):
+        if run.can("edit_intents"):
             controls.show_toggle(
                 "Set the intent weights", "by_hand", by_hand, lambda on: url.put(beta=[] if on else None)
             )
@@ -118,10 +120,19 @@ def _weights(subject: Subject) -> list[float]:
     def move(number: int, weight: float) -> None:
         url.put(beta=[f"{n}:{value}" for n, value in (moved | {str(number): str(weight)}).items()])
 
-    with st.grid(4, min_column_width=170):
-        for number, (name, weight) in enumerate(zip(own.index, weights, strict=True), 1):
-            on_change = partial(move, number)
-            controls.show_slider(md(name), f"beta{number}", round(weight, 2), on_change, max_value=1.0)
+    def sliders(places: Iterable[int]) -> None:
+        with st.grid(4, min_column_width=170, vertical_alignment="bottom"):
+            for place in places:
+                name, number = md(own.index[place]), place + 1
+                controls.show_slider(
+                    name, f"beta{number}", round(weights[place], 2), partial(move, number), max_value=1.0
+                )
+
+    order = np.argsort(-own.to_numpy(), kind="stable").tolist()
+    sliders(order[:_SLIDERS])
+    if others := sorted(order[_SLIDERS:]):
+        with st.expander(f"The other {count(len(others), 'intent')}"):
+            sliders(others)
     st.caption("The weights start at the user's own β, and are scaled to sum to 1.")
     widgets.intents_verdict(subject.run, brief=True)
     return weights

@@ -19,7 +19,7 @@ def render() -> None:
     widgets.intents_verdict(run)
     controls.tabs(
         {
-            "Relations (α)": lambda: _alpha(run, intents),
+            "Intents and relations (α)": lambda: _alpha(run, intents),
             _USERS: lambda: _beta(run, intents),
             "Independence": lambda: _independence(intents),
         }
@@ -27,19 +27,25 @@ def render() -> None:
 
 
 def _alpha(run: Run, intents: Intents) -> None:
-    columns = {
-        "intent": "Intent",
-        "mean": tables.Column("Mean β", ".0%"),
-        "users": "Users for whom it leads",
-        "share": tables.Column("Share of users", ".0%"),
-    }
-    opens = tables.Opens(["intent"], _list_users)
-    caption = "An intent leads where its β is clearly above the user's next. Click one to list its users."
-    tables.show(charts.intent_table(intents), columns, "intents", caption, opens=opens, page_size=30)
+    table = charts.intent_table(intents)
+    columns = {"intent": "Intent", "kind": "Kind", "facts": "Leading facts", "items": "Leading items"}
+    columns = {name: title for name, title in columns.items() if table[name].nunique() > (name == "kind")}
+    tables.show(
+        table,
+        columns | {"mean": tables.Column("Mean β", ".0%"), "users": "Users for whom it leads"},
+        "intents",
+        "A *relation* intent follows one kind of fact from the history, a *taste* likes certain facts, and a "
+        f"*habit* needs no fact. {segment_tables.LEADING} Click an intent to list its users.",
+        opens=tables.Opens(["intent"], _list_users),
+        file=f"intents of {run.name}",
+        page_size=30,
+    )
     widgets.heading("What each intent attends to")
     reading = (
         "Each row shows how an intent shares its attention α among the relations, and sums to 1. "
         "A row of even colour prefers none."
+        + " Habits read no relation, and are left out."
+        * ("habit" in intents.kinds)
     )
     widgets.chart(charts.alpha_heatmap(intents), reading, "intents.alpha")
 
@@ -68,6 +74,7 @@ def _beta(run: Run, intents: Intents) -> None:
         navigation.link(
             "audiences", "See these groups as segments →", tab="Segments", group=segment_tables.BY_INTENT
         )
+    st.caption(segment_tables.LEADING)
     weights = found.beta[intent] if intent in found.beta else found.beta.max(axis=1)
     users = found.users.assign(beta=weights.to_numpy())[found.users["intent"] == intent]
     title = "β on it" if intent in found.beta else "Largest β"
