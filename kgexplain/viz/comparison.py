@@ -63,7 +63,7 @@ def grouped_figure(comparison: Comparison, table: pd.DataFrame, axis_title: str)
     return figure(bars, 330, barmode="group", **axes)
 
 
-def grouped_bars(comparison: Comparison, table: pd.DataFrame, column: str, title: str) -> str:
+def grouped_bars(comparison: Comparison, table: pd.DataFrame, column: str, title: str = "") -> str:
     """HTML: `column`, a share, with a bar for each run under each group. All are on one scale."""
     colours, table = run_colours(comparison), table.dropna(subset=column)
     return "".join(
@@ -73,7 +73,7 @@ def grouped_bars(comparison: Comparison, table: pd.DataFrame, column: str, title
                 for run, value in zip(rows["run"], rows[column], strict=True)
             ],
             reach=table[column].max(),
-            title=f"{group}: {title}",
+            title=f"{group}: {title}" if title else str(group),
         )
         for group, rows in table.groupby("group", sort=False)
     )

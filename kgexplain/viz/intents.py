@@ -81,7 +81,7 @@ def beta_across_users(intents: Intents) -> go.Figure:
 
 
 def intent_table(intents: Intents) -> pd.DataFrame:
-    """intent, kind, mean (β), leading facts and items, and the users for whom it leads; last, those with none."""
+    """intent, kind, mean (β), leading facts and items, and users (for whom it leads, or none does)."""
     users = leading_intent(intents.beta).value_counts()
     table = pd.DataFrame({"kind": intents.kinds, "mean": intents.beta.mean()}, intents.names)
     for column, leaders in ("facts", intents.leading_facts), ("items", intents.leading_items):

@@ -88,7 +88,7 @@ def path_network(
 
 
 def list_paths(explanations: Sequence[Explanation], graph_only: bool = False) -> list[Path]:
-    """What to draw for a whole list without a hairball: the path of each item's first reason, and a close second."""
+    """For a whole list without a hairball: the path of each item's first reason, and a close second."""
     chosen = []
     for explanation in explanations:
         best = (explanation.graph_paths if graph_only else leading(explanation))[

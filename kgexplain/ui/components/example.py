@@ -12,6 +12,7 @@ _TRIED = 8
 @cache.derived(entries=32)
 def telling_user(run: Run) -> str:
     """Of a few users with a readable history, the one whose first recommendation owes most to the graph."""
+    run = run.exact.without_rules
     lengths = np.diff(run.data.train.indptr)
     distance = np.where(lengths > 0, np.abs(lengths - lengths.clip(*_READABLE)), np.inf)
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from kgexplain.api.run import Run
 from kgexplain.explain.result import Explanation
-from kgexplain.ui.components import graph, widgets
+from kgexplain.ui.components import graph, stand_ins, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, frame
 from kgexplain.viz import facts, network, paths, report, waterfall
@@ -30,7 +30,8 @@ def explanation_of(run: Run, user: str | None, item: str, liked: Sequence[str] =
 def answer(explanation: Explanation) -> None:
     """The plain sentence, with the rank and the shares beneath."""
     st.markdown(f"##### {md(explanation.sentence)}", anchors=False)
-    st.caption(md(explanation.shares))
+    fidelity = explanation.fidelity
+    st.caption(md(fidelity.beside(explanation.shares) if fidelity else explanation.shares))
 
 
 @frame.fragment
@@ -43,8 +44,11 @@ def explanation_panel(run: Run, explanation: Explanation, suffix: str = "") -> N
             st.html(facts.facts_line(explanation.facts))
     with st.container(gap="xsmall", border=True):
         answer(explanation)
+        stand_ins.offer(run, suffix)
     offers = paths.views(explanation)
-    view = widgets.heading_with_choice("Paths", list(offers), f"paths{suffix}")
+    view = widgets.heading_with_choice(
+        "The stand-in's paths" if run.fidelity else "Paths", list(offers), f"paths{suffix}"
+    )
     shown = offers.get(view, [])
     if caveat := paths.caveat([explanation]):
         st.warning(caveat, icon=":material/warning:")
@@ -69,7 +73,7 @@ def explanation_panel(run: Run, explanation: Explanation, suffix: str = "") -> N
 
 
 def _download(run: Run, explanation: Explanation, view: str, split: str, suffix: str) -> None:
-    verdict = run.last_audit().findings["intents"]["verdict"]
+    verdict = widgets.intents_finding(run)["verdict"]
     stem = file_stem(f"{explanation.item_name} for {explanation.user or 'a visitor'}")
     st.download_button(
         "Download",

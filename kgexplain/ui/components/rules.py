@@ -90,7 +90,7 @@ def _fields(run: Run, chosen: Rules) -> None:
     with st.grid(2, min_column_width=240):
         if len(data.triples):
             pickers.pick_many("Only items with a fact", _facts(data), "where", chosen.where)
-        if run.can("facts") or chosen.mute:
+        if (run.can("facts") and not run.fidelity) or chosen.mute:
             pickers.pick_many("Score without a relation or entity", _mutable(data), "mute", chosen.mute)
         for key, label in _LISTS.items():
             if len(ids := getattr(chosen, key) or ()) > _MOST_CHIPS:

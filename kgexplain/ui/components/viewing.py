@@ -1,4 +1,4 @@
-"""The top of a page that answers from one view of a run: today's or the backtest, under any rules."""
+"""The top of a page that answers from one view of a run: today's or the backtest, its reasons and rules."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import streamlit as st
 from kgexplain.api.run import Run
 from kgexplain.runs.rules import Rules
 from kgexplain.runs.views import BACKTEST, TODAY
-from kgexplain.ui.components import controls, rules, selection
+from kgexplain.ui.components import controls, rules, selection, stand_ins
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, frame, url
 
@@ -31,7 +31,11 @@ def header(title: str, lead: str, with_rules: bool = True) -> None:
 def apply(run: Run, with_rules: bool = True) -> Run:
     """The view of `run` that the address names. It says which that is, and draws any open rules."""
     run = run.backtest if url.get("view") == BACKTEST else run
-    said = st.container()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        said = st.container(width="stretch")
+        asks_for_stand_in = stand_ins.choose([run])
+    run = stand_ins.through(run) if asks_for_stand_in else run
+    stand_ins.notice(run)
     if with_rules:
         run = rules.edited(run, _ruled)
     notes = [_MEANINGS[run.view]]
@@ -44,7 +48,7 @@ def apply(run: Run, with_rules: bool = True) -> Run:
 
 
 def keys_of(run: Run) -> dict[str, Any]:
-    """What a link needs to open exactly this run and view, without rules."""
+    """What a link needs to open this run and view, without rules."""
     return {"run": run.name, "view": BACKTEST if run.is_backtest else None} | dict.fromkeys(url.RULES)
 
 

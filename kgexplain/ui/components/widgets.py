@@ -72,7 +72,14 @@ def verdict(finding: Mapping[str, Any], brief: bool = False) -> None:
 
 def intents_verdict(run: Run, brief: bool = False) -> None:
     """Whether this run's intents matter. It belongs beside every chart of α or β."""
-    verdict(run.last_audit().findings["intents"], brief)
+    verdict(intents_finding(run), brief)
+
+
+def intents_finding(run: Run) -> Mapping[str, Any]:
+    if run.fidelity:
+        words = "These intents are the stand-in's. They describe the model, which does not use them."
+        return {"holds": None, "verdict": words}
+    return run.last_audit().findings["intents"]
 
 
 def heading(title: str) -> None:

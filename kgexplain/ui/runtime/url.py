@@ -17,7 +17,7 @@ Value = str | Sequence[str] | None  # None removes a key; an empty list keeps it
 State = dict[str, list[str]]
 
 RULES = ("rules", "only", "exclude", "where", "new", "mute")
-KEYS = ("dataset", "run", "view", "user", "likes", "item", *RULES)
+KEYS = ("dataset", "run", "view", "reasons", "user", "likes", "item", *RULES)
 PAGE = ".page"  # ends the key of a table's page, which only a change of tab, or of a table, keeps
 _EDITS = ("without", "adding", "beta")
 # A change to one of these keys removes those that only had a meaning under its old value.
@@ -46,6 +46,7 @@ _DEPENDENTS = (
             "segment",
             "intent",
         ),  # today's history and groups are not the backtest's
+        "reasons": ("beta", "segment", "intent"),
         "rules": ("cause", *RULES[1:]),
         "group": ("segment",),
     }

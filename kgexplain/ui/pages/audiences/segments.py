@@ -84,8 +84,9 @@ def _map(run: Run, found: Segments) -> None:
     widgets.heading("Map of β")
     event = widgets.chart(
         _beta_map(run),
-        f"The largest segments, with up to {MOST_DOTS:,} of their users. Each dot is pulled towards the intents on "
-        "which its β is above the average, so dots near the middle mix several. Click one to explain that user.",
+        f"The largest segments, with up to {MOST_DOTS:,} of their users. Each dot is pulled towards the "
+        "intents on which its β is above the average, so dots near the middle mix several. "
+        "Click one to explain that user.",
         "segments.map",
         on_select="rerun",
         selection_mode="points",

@@ -8,10 +8,10 @@ from kgexplain.analysis.comparison import Comparison, compare
 from kgexplain.analysis.comparison.contenders import BASELINES, check_comparable
 from kgexplain.api.run import Run
 from kgexplain.errors import UnsupportedError
-from kgexplain.runs.store import RunInfo
+from kgexplain.runs.store import UNVERIFIED, RunInfo
 from kgexplain.ui.components import controls, selection
 from kgexplain.ui.components.text import md
-from kgexplain.ui.pages.compare import baselines, changes, mkr, overall, users
+from kgexplain.ui.pages.compare import baselines, changes, leanings, mkr, overall, users
 from kgexplain.ui.runtime import cache, frame, url
 
 _FIRST = ("mkr", "kgin", "kgin-grounded")
@@ -35,7 +35,7 @@ def render() -> None:
         controls.tabs({changes.TAB: partial(changes.show, runs)})
         return
     check_comparable(runs)
-    today = url.get("tab") == changes.TAB
+    today = url.get("tab") in (changes.TAB, leanings.TAB)
     st.caption(
         "**Today's view:** what each run recommends now, from every row."
         if today
@@ -43,8 +43,11 @@ def render() -> None:
     )
     with st.container():
         comparison = _comparison(runs, baselines.available(runs))
+    for run in (run for run in runs if not run.info.verified):
+        st.warning(f"**{md(run.name)}:** {UNVERIFIED}", icon=":material/warning:")
     views = {
         "Accuracy": overall.accuracy,
+        leanings.TAB: leanings.show,
         "By user and item": overall.groups,
         "Beyond accuracy": overall.beyond_accuracy,
         "Learning": overall.learning,

@@ -1,5 +1,6 @@
 """The tabs about agreement between runs, and about one user's two lists."""
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
@@ -7,7 +8,7 @@ import streamlit as st
 from kgexplain.analysis.comparison import TOP, Comparison
 from kgexplain.api.run import Run
 from kgexplain.errors import UnsupportedError
-from kgexplain.ui.components import controls, panel, selection, tables, viewing, widgets
+from kgexplain.ui.components import controls, panel, selection, stand_ins, tables, viewing, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.pages.compare.shared import choose_among, choose_metric, runs_in
 from kgexplain.ui.runtime import cache, navigation, url
@@ -72,7 +73,9 @@ def one_user(comparison: Comparison) -> None:
     if ranks.empty:
         raise UnsupportedError("This user has every item already.")
     chart = st.container()
-    agreed = ranks.loc[(ranks["rank_first"] + ranks["rank_second"]).idxmin(), "item"]
+    agreed = ranks.loc[
+        (ranks["rank_first"] + ranks["rank_second"]).astype(float).fillna(np.inf).idxmin(), "item"
+    ]
     item = selection.choose_item(pair[0], agreed, list(ranks["item"]), "Explain this item under both runs")
     colours = figures.run_colours(comparison)
     with chart:
@@ -81,7 +84,8 @@ def one_user(comparison: Comparison) -> None:
             "A line joins an item's two ranks. Grey lines are in both top 10s; coloured ones are in one "
             "only, and “other” is the rank under the other run. ✓ marks a hit.",
         )
-    for side, (column, run) in enumerate(zip(st.columns(2, gap="large"), pair, strict=True)):
+    explained = [*map(stand_ins.through, pair)] if stand_ins.choose(pair) else pair
+    for side, (column, run) in enumerate(zip(st.columns(2, gap="large"), explained, strict=True)):
         with column:
             with st.container(
                 horizontal=True, horizontal_alignment="distribute", vertical_alignment="center", border=True

@@ -1,6 +1,7 @@
 """The Explain page: one user's list, the questions about it, and what the model knows of the user."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
@@ -82,8 +83,8 @@ def _questions(subject: Subject, item: str, k: int) -> dict[str, Callable[[], No
         "What if": lambda: what_if.render(subject, item, k),
         "Why not": lambda: tabs.why_not(subject, item, k),
     }
-    if subject.run.can("graph_task"):
-        questions["MKR's view"] = lambda: tabs.mkr_view(subject, item, k)
+    if (own := subject.run.exact).can("graph_task"):
+        questions["MKR's view"] = lambda: tabs.mkr_view(replace(subject, run=own), item, k)
     return questions
 
 

@@ -99,4 +99,4 @@ def _accuracy(run: run_store.RunInfo) -> str:
     if metric not in run.metrics:
         return "not measured"
     earlier = ", on earlier data" * selection.is_outdated(run)
-    return f"{metric.upper()} {run.metrics[metric]:.3f}{earlier}"
+    return f"{metric.upper()} {run.metrics[metric]:.3f}{earlier}" + ", unverified" * (not run.verified)
