@@ -3,6 +3,7 @@
 import pandas as pd
 
 import kgexplain
+from kgexplain.runs.store import UNVERIFIED
 
 RUN, USER = "demo-ease", "Viewer 004"
 
@@ -76,3 +77,52 @@ def test_a_rule_that_names_nothing_can_be_cleared_on_the_spot(two):
     assert "No fact has genre 'Horror'" in view.text and not ranking(view)
     view.click("Clear the rules")
     assert len(ranking(view)) == 10
+
+
+def test_a_stand_ins_reasons_are_labelled_with_their_fidelity(two, tmp_path):
+    view = two.open("explain", run="shop-second", user="user 7")
+    assert "learned vectors" in view.text and "fidelity" not in view.text
+    listed = ranking(view)
+    view.click("Find reasons with a stand-in")
+    view.until("The stand-in's paths")
+    run = kgexplain.load_run("shop-second").through_stand_in
+    explanation = run.explain("user 7", run.recommend("user 7")["item"][0])
+    assert ranking(view) == listed
+    assert explanation.sentence in view.text and explanation.fidelity.sentence in view.text
+    assert explanation.fidelity.sentence in two.open_file(
+        view.download("Download", tmp_path)
+    ).page.inner_text("body")
+    for page in "Audiences", "Intents":
+        view.go(page)
+        assert run.fidelity.sentence in view.text
+        assert bool(view.page.get_by_test_id("stAlertContentWarning").count()) == run.fidelity.poor
+    view.click("The model's own parts", "radio")
+    assert "stand-in's, not" not in view.text
+
+    view = two.open("compare", compare=["shop-second", "shop-ease"], tab="What drives them")
+    assert all(
+        text in view.text for text in kgexplain.compare("shop-second", "shop-ease").leanings().sentences
+    )
+
+
+def test_an_imported_model_shows_on_every_page(start_dashboard, demo_copy):
+    lists = kgexplain.load_run("demo-ease").recommend_all(20)[["user", "item", "rank"]]
+    kgexplain.import_model("demo", "theirs", lists=lists)
+    view = start_dashboard().open("explain", run="theirs", user=USER)
+    assert "These reasons are a stand-in's" in view.text and "own parts" not in view.text
+    pages = {
+        "Explain": ["Whole list", "What if", "Why not"],
+        "Audiences": ["An entity", "Segments", "Export"],
+    }
+    for page, tabs in (pages | {"Intents": ["Users (β)"]}).items():
+        if page != "Explain":
+            view.go(page)
+        for tab in tabs:
+            view.tab(tab)
+            assert not view.page.get_by_test_id("stAlertContentError").count(), tab
+    view.go("Compare")
+    view.choose("Runs", "theirs (imported)")
+    assert UNVERIFIED in view.text
+    view.tab("One user")
+    view.choose("Second run", "theirs")
+    assert "stand-in" in view.text
