@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import rel_entr
 
 from kgexplain.analysis import attributes
 from kgexplain.audit import last_audit
@@ -17,7 +18,7 @@ from kgexplain.runs.record import TrainedRun
 
 TYPICAL_ITEMS = 3
 NO_LEADING_INTENT = "No leading intent"
-_LEAD = 1.1  # times the next weight; without a margin, rounding would sort users whose β is even
+_LEAD = 1.1  # times the mean weight; without a margin, rounding would sort users whose β is even
 _COLUMNS = ["segment", "users", "share", "ndcg", "low", "high", "typical_items", "example"]
 
 
@@ -26,7 +27,7 @@ class Segments:
     """A segment's `ndcg` is the mean NDCG@20 of its users with held-out rows.
 
     `low` and `high` are its 95% interval, and are missing for fewer than 20 such users. Its
-    `example` is the user with most weight on its intent, or with the median history length.
+    `example` is the user for whom its intent stands out most, or with the median history length.
     """
 
     users: pd.DataFrame  # user, history, held_out (rows), ndcg, activity, and intent where there are any
@@ -73,7 +74,7 @@ class Segments:
 
 
 def segments(run: TrainedRun, among: attributes.Among | None = None) -> Segments:
-    """Group the users, or those `among` keeps, by history length, by largest β and by each attribute."""
+    """Group the users, or those `among` keeps, by history length, by leading intent and by each attribute."""
     kept = attributes.users_among(run.data, among)
     data, held_out = run.data, HeldOut(run.measured.data)
     lengths, ndcg, counts = (
@@ -98,7 +99,7 @@ def segments(run: TrainedRun, among: attributes.Among | None = None) -> Segments
         weights, names = intents.beta(Histories.stored(data)).astype(float), intents.names
         beta = pd.DataFrame(weights, data.users.ids, names)
         users["intent"] = leading = leading_intent(beta)
-        by_intent = _summary(data, leading, kept, ndcg, weights.max(1))
+        by_intent = _summary(data, leading, kept, ndcg, standing_out(beta).max(1))
     finding = last_audit(run).findings["intents"]
     if run.fidelity:
         finding = not_applicable(finding["question"], run.fidelity.intents_sentence)
@@ -114,14 +115,21 @@ def segments(run: TrainedRun, among: attributes.Among | None = None) -> Segments
     )
 
 
+def standing_out(beta: pd.DataFrame) -> np.ndarray:
+    """[users, intents] β · log(β / mean β): positive where a user weighs an intent more than the average."""
+    weights = beta.to_numpy()
+    return rel_entr(weights, weights.mean(0))
+
+
 def leading_intent(beta: pd.DataFrame) -> pd.Categorical:
-    """Each user's intent with the largest β, if that is clearly above the next. Every page counts by this."""
+    """The intent that stands out most for each user. Every page counts by this.
+
+    The largest β would not do: one habit is often the largest for everybody.
+    """
     weights, names = beta.to_numpy(), list(beta.columns)
-    ordered = np.sort(weights, axis=1)
-    leads = ordered[:, -1] >= _LEAD * ordered[:, -2] if len(names) > 1 else True
-    return pd.Categorical.from_codes(
-        np.where(leads, weights.argmax(1), len(names)), [*names, NO_LEADING_INTENT]
-    )
+    clear = np.where(weights >= _LEAD * weights.mean(0), standing_out(beta), 0)
+    codes = np.where(clear.max(1) > 0, clear.argmax(1), len(names) if len(names) > 1 else 0)
+    return pd.Categorical.from_codes(codes, [*names, NO_LEADING_INTENT])
 
 
 def _summary(

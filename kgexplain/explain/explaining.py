@@ -31,7 +31,9 @@ def explain(run: TrainedRun, history: Histories, item: object, paths: int = 10) 
     score = float(scores[index]) if np.isfinite(scores[index]) else sum(totals.values())
     fidelity = run.explainer.fidelities(history)[0] if run.explainer else None
     ways, words, (reasons,) = PathList(found), Wording(run.model), reasons_of(found)
-    parts = [Part(words.label(r), r.value, r.kind, _members(found, words, r)) for r in reasons]
+    parts = [
+        Part(words.label(r), r.value, r.kind, _members(found, words, r), _intent(found, r)) for r in reasons
+    ]
 
     def labelled(paths: list[Path]) -> list[Path]:
         return [
@@ -89,12 +91,15 @@ def _members(found: Attribution, words: Wording, reason: Reason) -> tuple[Part, 
     members = []
     for row in rows:
         about: dict = {"sources": (subjects[row],)} if column == "source" else {column: subjects[row]}
-        members.append(
-            Part(words.label(Reason(reason.kind, 0, 1, **about)), float(parts.value[row]), reason.kind)
-        )
+        one = Reason(reason.kind, 0, 1, **about)
+        members.append(Part(words.label(one), float(parts.value[row]), one.kind, intent=_intent(found, one)))
     if more := reason.members - len(rows):
         members.append(Part(f"{more:,} more", float(np.delete(parts.value, rows).sum()), reason.kind))
     return tuple(members)
+
+
+def _intent(found: Attribution, reason: Reason) -> str | None:
+    return None if reason.intent is None else found.model.require_intents().names[reason.intent]
 
 
 def _why_barred(run: TrainedRun, history: Histories, item: int, score: float) -> str:

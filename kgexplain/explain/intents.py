@@ -1,4 +1,4 @@
-"""A run's intents: α, β, their names and their independence."""
+"""A run's intents: α, β, their names, what leads them, and their independence."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,7 +6,9 @@ from typing import Any
 import pandas as pd
 import torch
 
+from kgexplain.evaluation.groups import records
 from kgexplain.explain.result import reasons_from
+from kgexplain.explain.sentence import node_label
 from kgexplain.models.histories import Histories
 from kgexplain.models.kgin.independence import distance_correlation
 from kgexplain.models.stand_in.fidelity import Fidelity
@@ -22,6 +24,9 @@ class Intents:
     relation_names: list[str]  # for the columns of `alpha`
     independence: pd.DataFrame  # intents × intents distance correlation: 0 is independent, 1 alike
     verdict: str  # whether held-out rows show that the intents matter
+    kinds: list[str]  # "relation", "taste" or "habit"; a habit's α is even, and plays no part
+    leading_facts: pd.DataFrame  # intent, relation, entity, name, share (of the intent); largest first
+    leading_items: pd.DataFrame  # intent, item, name
     fidelity: Fidelity | None = None  # where they are a stand-in's
 
     @property
@@ -30,18 +35,37 @@ class Intents:
 
     def to_dict(self) -> dict[str, Any]:
         tables = {key: getattr(self, key).to_dict("index") for key in ("alpha", "beta", "independence")}
-        return tables | {"verdict": self.verdict} | reasons_from(self.fidelity)
+        leaders = {key: records(getattr(self, key)) for key in ("leading_facts", "leading_items")}
+        return tables | leaders | {"kinds": self.kinds, "verdict": self.verdict} | reasons_from(self.fidelity)
 
 
 def intents_of(run: TrainedRun) -> Intents:
     found, data = run.model.require_intents(), run.data
     names, alike = found.names, distance_correlation(torch.tensor(found.vectors))
+    facts, items = list[tuple](), list[tuple]()
+    for number, name in enumerate(names):
+        leaders = found.leaders(number)
+        for relation, node, share in zip(leaders.relation, leaders.node, leaders.share.tolist(), strict=True):
+            graph = run.model.graph
+            facts.append(
+                (
+                    name,
+                    data.relations.ids[relation % graph.n_relations],
+                    graph.node_ids[node],
+                    node_label(graph, node),
+                    share,
+                )
+            )
+        items += [(name, data.items.ids[item], data.items.labels[item]) for item in leaders.items]
     return Intents(
         alpha=pd.DataFrame(found.alpha.astype(float), names, found.columns(data.relations.ids)),
         beta=pd.DataFrame(found.beta(Histories.stored(data)).astype(float), data.users.ids, names),
         relation_names=found.columns(data.relations.names),
         independence=pd.DataFrame(alike.double().numpy(), names, names),
         verdict=run.fidelity.intents_sentence if run.fidelity else run.info.checks["intents"]["verdict"],
+        kinds=found.kinds,
+        leading_facts=pd.DataFrame(facts, columns=["intent", "relation", "entity", "name", "share"]),
+        leading_items=pd.DataFrame(items, columns=["intent", "item", "name"]),
         fidelity=run.fidelity,
     )
 

@@ -41,9 +41,16 @@ KINDS = _Words(
     },
     str.capitalize,
 )
-LINKS = _Words(
-    {"together": "liked together", "followed": "often followed by", "dislike": "disliked"}, str
-)  # on the line from a history item to the item
+LINKS = _Words(  # on the line from a history item, or an intent, to the item
+    {
+        "together": "liked together",
+        "followed": "often followed by",
+        "dislike": "disliked",
+        "again": "had before",
+        "taste": "suits the taste",
+    },
+    str,
+)
 
 
 @dataclass(frozen=True)
@@ -51,9 +58,9 @@ class Part:
     label: str
     value: float
     kind: str  # a key of KINDS, or "history" for all that comes through one history item
-    members: tuple[
-        "Part", ...
-    ] = ()  # its largest facts, history items or intents, and the rest: they sum to it
+    # Its largest facts, history items or intents, and the rest: they sum to it.
+    members: tuple["Part", ...] = ()
+    intent: str | None = None  # the one that it is about, or that leads it
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from kgexplain.viz.markup import Bar, bar_rows
 from kgexplain.viz.palette import LOWERS, RAISES
 
 
-def largest(table: pd.DataFrame, count: int, noun: str, column: str = "value") -> tuple[pd.DataFrame, str]:
+def largest(table: pd.DataFrame, count: int, noun: str) -> tuple[pd.DataFrame, str]:
     """name and value of the `count` largest rows by size, and a sentence on the sum of the others.
 
     As a bar, that sum would often dwarf the named ones.
     """
-    table = pd.DataFrame({"name": table["name"], "value": table[column]}).dropna()
+    table = table[["name", "value"]].dropna()
     if len(table) <= count + 1:
         return table, ""
     shown = table.loc[table["value"].abs().nlargest(count).index].sort_values("value", ascending=False)

@@ -45,7 +45,7 @@ def heatmap(
         "text": [text for line in texts for text in line],
         "textfont": {"size": 13},
     }
-    slanted = len(columns) > 9
+    slanted = len(columns) > 9 and max(map(len, columns)) > 3
     xaxis = {
         "tickvals": list(range(len(columns))),
         "ticktext": [label(name, 26) if slanted else wrapped(name, 14) for name in columns],

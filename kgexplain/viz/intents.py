@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 from kgexplain.analysis.segments import leading_intent, standing_out
 from kgexplain.explain.intents import Intents
 from kgexplain.viz import palette
-from kgexplain.viz.figure import figure, label
+from kgexplain.viz.figure import figure, label, rows_axis
 from kgexplain.viz.heatmap import heatmap
 from kgexplain.viz.markup import Bar, bar_rows
 
@@ -15,6 +15,16 @@ MOST_RELATIONS = 14
 MOST_USERS = 400
 MOST_BARS = 5
 _LEADERS = 4
+_SHARES = {"range": [0, 1], "tickformat": ".0%", "fixedrange": True}
+_USERS_AXIS = _SHARES | {"title": {"text": "Users, by their leading intent"}}
+_STACKED = (
+    "Each thin column is one user's β, which sums to 100%. Solid blocks of colour are users who follow one "
+    "intent; level stripes mean that everyone has much the same mixture."
+)
+_AGAINST_THE_MEAN = (
+    "Each thin column is one user. It is coloured where their β is above the average user's, and fully so at "
+    "three times that. A row without colour is an intent that everybody weighs alike."
+)
 
 
 def beta_bars(beta: pd.Series) -> str:
@@ -50,32 +60,56 @@ def independence_heatmap(intents: Intents) -> go.Figure:
     return heatmap(intents.independence.to_numpy(), intents.names, numbers, most=1.0)
 
 
-def beta_across_users(intents: Intents) -> go.Figure:
-    """A stacked column for each user, or for an even sample, sorted by leading intent and its weight."""
-    beta = intents.beta.to_numpy()
+def beta_across_users(intents: Intents) -> tuple[go.Figure, str]:
+    """A column for each user, or for an even sample, grouped by leading intent; and how to read it."""
     order = np.lexsort((-standing_out(intents.beta).max(1), leading_intent(intents.beta).codes))
-    order = order[np.linspace(0, len(order) - 1, min(len(order), MOST_USERS)).round().astype(int)]
+    shown = order[np.linspace(0, len(order) - 1, min(len(order), MOST_USERS)).round().astype(int)]
+    sampled = f" An even sample of {MOST_USERS} of the {len(order):,} users is shown." * (
+        len(order) > MOST_USERS
+    )
+    if len(intents.names) <= len(palette.SERIES):
+        return _stacked(intents.beta.iloc[shown]), _STACKED + sampled
+    return _against_the_mean((intents.beta / intents.beta.mean()).iloc[shown]), _AGAINST_THE_MEAN + sampled
+
+
+def _against_the_mean(ratios: pd.DataFrame) -> go.Figure:
+    """For more intents than there are colours."""
+    cells = {
+        "type": "heatmap",
+        "x": np.linspace(0, 1, len(ratios)).round(4).tolist(),
+        "z": ratios.fillna(0).round(2).to_numpy().T.tolist(),
+        "zmin": 1,
+        "zmax": 3,
+        "colorscale": [(0.0, palette.SEQUENTIAL[0][1]), (1.0, palette.BLUE)],
+        "showscale": False,
+        "ygap": 2,
+        "hovertemplate": "%{z:.1f} times the mean β<extra></extra>",
+    }
+    rows = rows_axis([label(name, 36) for name in ratios])
+    return figure([cells], 22 * ratios.shape[1] + 70, xaxis=_USERS_AXIS, yaxis=rows)
+
+
+def _stacked(beta: pd.DataFrame) -> go.Figure:
     areas = [
         {
             "type": "scatter",
             "name": label(name, 36),
-            "x": np.linspace(0, 1, len(order)).round(4).tolist(),
-            "y": beta[order, place].round(4).tolist(),
+            "x": np.linspace(0, 1, len(beta)).round(4).tolist(),
+            "y": beta[name].round(4).tolist(),
             "stackgroup": "users",
             "mode": "lines",
             "line": {"width": 0, "shape": "hvh", "color": palette.intent_colour(name)},
             "fillcolor": palette.intent_colour(name),
             "hovertemplate": "%{y:.0%}",
         }
-        for place, name in enumerate(intents.names)
+        for name in map(str, beta)
     ]
-    share = {"range": [0, 1], "tickformat": ".0%", "fixedrange": True}
     chart = figure(
         areas,
         height=360,
         hovermode="x unified",
-        xaxis=share | {"title": {"text": "Users, grouped by their leading intent"}},
-        yaxis=share | {"title": {"text": "β"}},
+        xaxis=_USERS_AXIS,
+        yaxis=_SHARES | {"title": {"text": "β"}},
     )
     return chart.update_layout(legend_traceorder="normal")
 

@@ -11,6 +11,7 @@ function showNetwork(root, drawing) {
   for (const { text, colour, line } of drawing.legend) {
     const entry = element(legend, "span", ""), mark = element(entry, "i", line ? "kg-line" : "kg-box");
     Object.assign(mark.style, { color: colour, borderTopStyle: line ?? "solid" });
+    if (line === "none") mark.remove();
     entry.append(text);
   }
 
@@ -83,7 +84,7 @@ function showNetwork(root, drawing) {
     ruler.font = `${font.size}px ${face}`;
     const level = {}; // by the right side of a column: how far the lines that leave it stay level
     for (const { from, to, label, port } of drawing.edges) {
-      const [a, b] = [places[from], places[to]], needed = b.lane ? 0 : 14 + ruler.measureText(label ?? "").width;
+      const [a, b] = [places[from], places[to]], needed = b.lane || !label ? 0 : 14 + ruler.measureText(label ?? "").width;
       if (port !== undefined) level[a.right] = Math.min(Math.max(level[a.right] ?? 1, needed), b.left - a.right - BEND);
     }
     for (const { from, to, label, port, ...style } of drawing.edges) {

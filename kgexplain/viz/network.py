@@ -1,6 +1,6 @@
 """Paths as a pyvis network. network.js draws it, at the width and in the colours of the page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.resources import files
 from itertools import pairwise
 from typing import Any
@@ -20,6 +20,7 @@ NODES = {  # kind -> legend, colour
     "item": ("Other item", palette.GREY),
     "recommended": ("Explained item", palette.PINK),
 }
+_NOTABLE = 0.1  # of what raises a score
 _THINNEST, _THICKEST = 1.2, 7.0
 _ARROWS = {
     (False, True): "{} →",
@@ -67,18 +68,11 @@ def path_network(
         first = {"label": _label(link), "port": link.port} if link.kind != APPROACH else {}
         for left, right in pairwise(link.route):
             network.add_edge(ids[left], ids[right], **_style(link, heaviest), **first)
-            first = {}
+            first = {"port": 0} if first else {}  # past a lane, it stays clear of the labels too
 
-    scale = amounts_scale([sum(totals.values()), *totals.values()]) if totals else None
-    node_kinds = {slot.box.kind for slot in ids if slot.box} - {"user"}
-    legend = [{"text": text, "colour": c} for kind, (text, c) in NODES.items() if kind in node_kinds] + [
-        {
-            "text": KINDS[kind] + (f" {signed(totals[kind], scale)}" if totals and kind in totals else ""),
-            "colour": palette.kind_colour(kind),
-            "line": "solid" if kind == "graph" else "dashed",
-        }
-        for kind in dict.fromkeys(path.kind for path in paths)
-    ]
+    kinds = {slot.box.kind for slot in ids if slot.box} - {"user"}
+    legend = [{"text": text, "colour": colour} for kind, (text, colour) in NODES.items() if kind in kinds]
+    legend += _reasons(dict.fromkeys(path.kind for path in paths), totals or {})
     drawing = {"nodes": network.nodes, "edges": network.edges, "options": _OPTIONS, "legend": legend}
     return drawing | {
         "approach": layers.approach,
@@ -100,6 +94,23 @@ def list_paths(explanations: Sequence[Explanation], graph_only: bool = False) ->
 
 def asset(name: str) -> str:
     return (files("kgexplain.viz") / name).read_text("utf-8")
+
+
+def _reasons(drawn: Collection[str], totals: Mapping[str, float]) -> Iterator[dict[str, str]]:
+    """The legend's lines, largest first. A notable reason that has no line is named too."""
+    scale, raised = (
+        amounts_scale([sum(totals.values()), *totals.values()]),
+        {k: v for k, v in totals.items() if v > 0 and k != "level"},
+    )
+    notable = [kind for kind, value in raised.items() if value >= _NOTABLE * sum(raised.values())]
+    for kind in sorted(dict.fromkeys([*drawn, *notable]), key=lambda kind: -totals.get(kind, 0.0)):
+        text = KINDS[kind] + (f" {signed(totals[kind], scale)}" if kind in totals else "")
+        line = "none" if kind not in drawn else "solid" if kind == "graph" else "dashed"
+        yield {
+            "text": text + " (not drawn)" * (kind not in drawn),
+            "colour": palette.kind_colour(kind),
+            "line": line,
+        }
 
 
 def _style(link: Link, heaviest: float) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from kgexplain.explain.result import LINKS, Explanation, Node, Path
@@ -43,24 +44,24 @@ def _direct(explanation: Explanation) -> Iterator[Path]:
     for part in explanation.parts:
         for one in (one for one in part.members or [part] if one.value > least):
             if part.kind == "again":
-                yield Path(part.kind, (replace(item, kind="history"), item), (), one.value, reason=part.label)
+                habits = explanation.by_intent[:-1]  # the one that carries just this, if the model has it
+                habit = next(iter(habits["name"][np.isclose(habits["value"], one.value)]), None)
+                ends = replace(item, kind="history"), item
+                yield Path(part.kind, ends, (), one.value, intent=habit, reason=part.label)
             elif one.intent and not any(path.kind == part.kind for path in explanation.paths):
                 yield Path(part.kind, (item,), (), one.value, intent=one.intent, reason=part.label)
 
 
 def path_table(paths: Sequence[Path]) -> str:
     """HTML with each path's contribution."""
-    rows = [
-        (
-            signed(path.value),
-            path.text if path.nodes[1:] else f"{path.intent} ─{LINKS[path.kind]}→ {path.text}",
-            path.intent,
-        )
-        for path in paths
-    ]
+    rows = [(signed(path.value), _text(path), path.intent) for path in paths]
     columns = {"amount": "Adds", "path": "Path", "intent": "Through the intent"}
     table = pd.DataFrame(rows, columns=list(columns), dtype=object).dropna(axis=1, how="all")
     return text_table(table, {name: columns[name] for name in table}, numbers=["amount"])
+
+
+def _text(path: Path) -> str:
+    return path.text if path.nodes[1:] else f"{path.intent} ─{LINKS[path.kind]}→ {path.nodes[0].name}"
 
 
 def caveat(explanations: Sequence[Explanation]) -> str | None:

@@ -9,7 +9,7 @@ from kgexplain import KgexplainError, compare, train
 from kgexplain.analysis import audience, entity_share
 from kgexplain.analysis.audience import most_recommended
 from kgexplain.analysis.influence import leading_entities
-from kgexplain.analysis.segments import NO_LEADING_INTENT
+from kgexplain.analysis.segments import NO_LEADING_INTENT, leading_intent
 from kgexplain.errors import UnsupportedError
 from kgexplain.models import MODELS
 
@@ -104,15 +104,36 @@ def test_segments_partition_the_users_and_their_accuracy(runs):
     for table in found.by_intent, found.by_activity:
         assert table["users"].sum() == 150
         assert table["share"] @ table["ndcg"] == pytest.approx(run.metrics["ndcg@20"])
-    for row in found.users[::10].itertuples():
-        second, first = np.sort(beta := run.beta(row.user))[-2:]
-        assert row.intent == (beta.idxmax() if first >= 1.1 * second else NO_LEADING_INTENT)
+    assert list(found.users["intent"]) == list(leading_intent(run.intents().beta))
     assert found.verdict == run.last_audit().findings["intents"]["verdict"]
     assert list(found.best_served(5)["ndcg"]) == sorted(found.users["ndcg"])[::-1][:5]
     segment = found.by_activity["segment"].iloc[1]
     inside = found.users.query("activity == @segment")
     assert list(found.worst_served(5, segment)["ndcg"]) == sorted(inside["ndcg"])[:5]
     assert found.by_activity["example"].iloc[1] in set(inside["user"])
+
+
+def test_the_leading_intent_is_what_sets_a_user_apart():
+    beta = pd.DataFrame([[0.7, 0.25, 0.05], [0.7, 0.05, 0.25], [0.7, 0.15, 0.15]], columns=["all", "a", "b"])
+    assert list(leading_intent(beta)) == ["a", "b", NO_LEADING_INTENT]
+
+
+def test_an_intent_that_follows_a_relation_is_led_by_its_facts(runs, small_tables):
+    intents = runs["kgin-grounded"].intents()
+    name = next(name for name in intents.names if name.endswith("· director"))
+    facts, items = (
+        table[table["intent"] == name] for table in (intents.leading_facts, intents.leading_items)
+    )
+    directors = small_tables["triples"].query("relation == 'director'")
+    assert (
+        len(facts)
+        and set(facts["relation"]) == {"director"}
+        and set(facts["entity"]) <= set(directors["tail"])
+    )
+    assert facts["share"].is_monotonic_decreasing and len(items)
+    assert intents.kinds[intents.names.index(name)] == "relation"
+    assert runs["kgin"].intents().leading_facts.empty
+    json.dumps(intents.to_dict(), allow_nan=False)
 
 
 def test_typical_items_are_a_segments_own_and_small_segments_get_no_interval():

@@ -86,9 +86,11 @@ def test_intent_weights_and_added_items_rerank_the_list(dashboard, run):
     view.click_text("Set the intent weights")
     with view.rerun():
         view.page.get_by_role("slider").first.press("End")
-    moves = run.what_if(USER, adding=["jaws-1975"], beta=[1.0, *run.beta(USER).iloc[1:]])
+    own = run.beta(USER)
+    moves = run.what_if(USER, adding=["jaws-1975"], beta=list(own.where(own < own.max(), 1.0)))
     assert view.page.locator("[role=tabpanel] td:nth-child(2)").all_inner_texts() == list(moves["name"])
     assert "▲" in view.page.locator("[role=tabpanel] table").inner_text()
+    assert view.reload().page.get_by_role("slider").first.input_value() == "1"
 
 
 def test_why_not_splits_the_gap_and_leads_to_the_items_paths(dashboard, run):
@@ -141,10 +143,12 @@ def test_the_graph_library_is_fetched_once_and_the_graph_follows_the_theme(dashb
 
 def test_intents_and_trust_show_each_verdict_beside_its_evidence(dashboard, run):
     view = dashboard.open("intents")
-    for tab in "Users (β)", "Independence", "Relations (α)":
+    intents = run.intents()
+    assert view.column("intents", "Intent")[: len(intents.names)] == intents.names
+    assert view.column("intents", "Leading facts")[0].startswith(intents.leading_facts["name"].iloc[0])
+    for tab in "Relations (α)", "Users (β)", "Independence":
         view.tab(tab)
-        assert run.info.checks["intents"]["verdict"] in view.text
-        assert all(name[:30] in view.text for name in run.intents().names)
+        assert run.info.checks["intents"]["verdict"] in view.text and intents.names[0] in view.text
     view.go("Trust")
     assert all(finding["verdict"] in view.text for finding in run.info.checks.values())
     assert "Deletion: history items removed" in view.text

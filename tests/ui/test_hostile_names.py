@@ -107,6 +107,8 @@ def test_the_full_audit_runs_on_request_and_relations_stay_text(dashboard):
         assert_inert(view)
     assert RELATIONS[0] in view.page.locator(".kg-intervals").text_content()
     view.go("Intents")
+    assert_inert(view)
+    view.tab("Relations (α)")
     assert RELATIONS[0] in view.page.get_by_test_id("stPlotlyChart").text_content()
     assert_inert(view)
 

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from kgexplain import compare
+from kgexplain.analysis.segments import leading_intent
 from kgexplain.viz import comparison as figures
-from kgexplain.viz import segments
+from kgexplain.viz import intents, segments
 from kgexplain.viz.bars import largest, signed_bars
 from kgexplain.viz.ranks import rank_lines
 
@@ -58,18 +59,30 @@ def test_comparison_figures_draw_their_tables_in_one_colour_for_each_run(runs):
     assert colours[1] == groups.data[1].marker.color == curve.line.color
 
 
-def test_the_map_puts_a_user_at_the_weighted_mean_of_the_intents(runs, monkeypatch):
+def test_the_map_pulls_a_user_towards_the_intents_that_stand_out(runs, monkeypatch):
     found = runs["kgin"].segments()  # four intents: up, right, down and left
-    beta = found.beta.copy()
-    beta.iloc[0], beta.iloc[1] = [1, 0, 0, 0], [0.5, 0.3, 0.1, 0.1]
+    own = np.tile([[0.7, 0.1, 0.1, 0.1], [0.4, 0.4, 0.1, 0.1]], (4, 1))
+    rolled = [np.roll(row, number // 2) for number, row in enumerate(own)]  # so each mean is a quarter
+    beta = pd.DataFrame(rolled, columns=found.beta.columns)
+    found = replace(found, beta=beta, users=found.users[:8].assign(intent=leading_intent(beta)))
 
     def dots():
-        drawn = segments.beta_map(replace(found, beta=beta)).data[1:]
+        drawn = segments.beta_map(found).data[1:]
         return {
             row: (x, y) for part in drawn for row, x, y in zip(part.customdata, part.x, part.y, strict=True)
         }
 
-    assert [*dots()[0], *dots()[1]] == pytest.approx([0, 1, 0.2, 0.4])
-    assert len(dots()) == 150
-    monkeypatch.setattr(segments, "MOST_DOTS", 40)
-    assert len(dots()) == 40
+    assert [*dots()[0], *dots()[1]] == pytest.approx([0, 1, 0.5, 0.5])
+    monkeypatch.setattr(segments, "MOST_DOTS", 3)
+    assert len(dots()) == 3
+
+
+def test_the_alpha_heatmap_labels_every_column_and_shows_the_remainder(runs):
+    found = runs["kgin"].intents()
+    alpha = pd.DataFrame(np.random.default_rng(0).dirichlet(np.ones(40), 4), found.names)
+    drawn = intents.alpha_heatmap(replace(found, alpha=alpha, relation_names=[f"r{n}" for n in range(40)]))
+    assert np.sum(drawn.data[0].z, 1) == pytest.approx(1)
+    assert (
+        len(drawn.layout.xaxis.ticktext) == len(drawn.data[0].z[0])
+        and drawn.layout.xaxis.ticktext[-1] == "26 others"
+    )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from importlib.resources import files
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
 from kgexplain.data.vocab import Vocab
@@ -58,6 +59,11 @@ def distinct_names(ids: Iterable[str], names: Iterable[str]) -> dict[str, str]:
     named = dict(zip(ids, names, strict=True))
     uses = Counter(named.values())
     return {id_: name if uses[name] == 1 else f"{name} [{id_}]" for id_, name in named.items()}
+
+
+def told_apart(rows: pd.DataFrame) -> pd.DataFrame:
+    """A table with `item` and `name`, in which no two items have the same name."""
+    return rows.assign(name=rows["item"].map(distinct_names(rows["item"], rows["name"])))
 
 
 @frame.fragment

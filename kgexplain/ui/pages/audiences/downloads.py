@@ -14,7 +14,7 @@ from kgexplain.analysis.export import REASONS
 from kgexplain.analysis.table_files import table_bytes
 from kgexplain.api.run import Run
 from kgexplain.data.dataset import Dataset
-from kgexplain.ui.components import controls, tables, widgets
+from kgexplain.ui.components import controls, pickers, tables, widgets
 from kgexplain.ui.components.text import count
 from kgexplain.ui.runtime import cache
 
@@ -33,7 +33,7 @@ def show(run: Run) -> None:
     users = run.users(among)
     columns = {"user": "User", "rank": "Rank", "name": "Item", "score": "Score", "sentence": "Why"}
     tables.show(
-        _preview(run, users[:2]),
+        pickers.told_apart(_preview(run, users[:2])),
         columns,
         "preview",
         f"A few rows of the top 10 for {count(len(users), 'user')}. The files also hold the {REASONS} "

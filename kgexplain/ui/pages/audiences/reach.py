@@ -12,7 +12,7 @@ from kgexplain.api.run import Run
 from kgexplain.errors import UnsupportedError
 from kgexplain.ui.components import pickers, selection, tables, widgets
 from kgexplain.ui.components.text import md
-from kgexplain.ui.runtime import cache
+from kgexplain.ui.runtime import cache, url
 from kgexplain.viz.bars import largest, signed_bars
 from kgexplain.viz.palette import intent_colour, kind_colour
 
@@ -61,10 +61,10 @@ def of_item(run: Run) -> None:
         )
         if len(found.by_intent):
             widgets.heading("Through which intents")
-            intents = found.by_intent
+            intents, rest = largest(found.by_intent, _BARS, "intents")
             widgets.bars(
                 signed_bars(intents, _MEAN, [intent_colour(name) for name in intents["name"]]),
-                "The part of the score that passes through each intent. It overlaps the parts on the left.",
+                f"What passes through each intent. It overlaps the parts on the left.{rest}",
             )
             widgets.intents_verdict(run, brief=True)
 
@@ -84,16 +84,24 @@ def of_entity(run: Run) -> None:
     if found.reached:
         with left:
             widgets.heading("The items that it lifts")
-            items, rest = largest(found.items, _BARS, "items", "total")
-            widgets.bars(
-                signed_bars(items, "Added to scores, over all users"),
-                "What passes through this entity into an item's score, summed over the users who get "
-                f"it.{rest}",
+            columns = {"name": "Item", "users": "Users", "value": tables.Column("Adds", "+.3f")}
+            tables.show(
+                pickers.told_apart(found.items),
+                columns | {"total": tables.Column("In all", "+.2f")},
+                "lifted",
+                "What passes through this entity into an item's score, on average and over all who get it.",
+                opens=tables.Opens(["item"], _open_item),
+                file=f"items lifted by {found.name}",
             )
         with right:
             widgets.heading("The recommendations that it drives")
             columns = {"user": "User", "name": "Item", "rank": "Rank", "value": tables.Column("Adds", "+.3f")}
-            _explainable(run, found.recommendations, columns, f"recommendations through {found.name}")
+            _explainable(
+                run,
+                pickers.told_apart(found.recommendations),
+                columns,
+                f"recommendations through {found.name}",
+            )
     if len(leading):
         with left:
             widgets.heading("The entities that drive most")
@@ -102,6 +110,11 @@ def of_entity(run: Run) -> None:
                 "What an entity adds to a top-10 score on average, over a random "
                 f"{leading['sampled'].iloc[0]:,} recommendations. A common entity takes part in many.",
             )
+
+
+def _open_item(item: str) -> None:
+    url.put(item=item, tab=None)
+    st.rerun()
 
 
 def _vectors_caveat(run: Run) -> None:

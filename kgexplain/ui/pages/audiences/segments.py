@@ -57,9 +57,11 @@ def show(run: Run) -> None:
                 accuracy_figure(table, chosen == BY_INTENT),
                 "Further right is better served. A line is the 95% interval; under 20 users there is none.",
             )
-        if chosen == BY_INTENT:
-            if found.users["intent"].isin(found.beta.columns).any():
+    if chosen == BY_INTENT:
+        if found.users["intent"].isin(found.beta.columns).any():
+            with left:
                 _map(run, found)
+        with right:
             widgets.intents_verdict(run)
 
 

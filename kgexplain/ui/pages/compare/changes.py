@@ -4,7 +4,7 @@ import streamlit as st
 
 from kgexplain.analysis.changes import CAUSES, Changes
 from kgexplain.api.run import Run, changes
-from kgexplain.ui.components import controls, selection, tables, widgets
+from kgexplain.ui.components import controls, pickers, selection, tables, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, navigation
 
@@ -36,7 +36,15 @@ def show(runs: list[Run]) -> None:
             opens = tables.Opens(
                 ["item"], lambda item, run=run: navigation.jump("audiences", run=run.name, item=item)
             )
-            tables.show(rows, columns, verb, caption, opens=opens, file=f"items that {verb}", page_size=8)
+            tables.show(
+                pickers.told_apart(rows),
+                columns,
+                verb,
+                caption,
+                opens=opens,
+                file=f"items that {verb}",
+                page_size=8,
+            )
     with third:
         user = selection.choose_user(new)
     _one_user(old, new, user)
@@ -44,11 +52,12 @@ def show(runs: list[Run]) -> None:
 
 def _one_user(old: Run, new: Run, user: str) -> None:
     moves = _changes(old, new, user).moves
+    assert moves is not None
     widgets.heading(f"Why the list of {md(user)} moved")
     causes = {key: tables.Column(f"From {words}", "+,") for key, words in CAUSES.items()}
     columns = {"name": "Item", "was": "Was", "rank": "Now", "move": tables.Column("Places gained", "+,")}
     tables.show(
-        moves,
+        pickers.told_apart(moves),
         columns | causes | {"cause": "Mostly"},
         "moves",
         "The three causes add up to the move. An item that is unknown, or that the user has, has no rank.",

@@ -43,9 +43,14 @@ def _bars(comparison: Comparison, rows: pd.DataFrame, group: str, reading: str, 
         st.caption("None of these runs has any.")
         return
     shares = rows.pivot_table("share", group, "run", "sum", sort=False).reindex(columns=list(comparison.runs))
-    shares = shares.loc[_largest(rows, group)] if by_size else shares
+    shares = shares.loc[_largest(rows, group)] if by_size else shares.sort_index(key=_shortest)
     table = shares.fillna(0).rename_axis(index="group", columns="run").stack().reset_index(name="share")
     widgets.bars(grouped_bars(comparison, table, "share"), reading)
+
+
+def _shortest(groups: pd.Index) -> pd.Index:
+    """Of groups such as "5–12 items"."""
+    return groups.astype(str).str.replace(",", "").str.extract(r"(\d+)", expand=False).astype(int)
 
 
 def _largest(rows: pd.DataFrame, group: str) -> list[str]:

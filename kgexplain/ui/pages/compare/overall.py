@@ -28,8 +28,13 @@ _MEASURES = {
 
 def accuracy(comparison: Comparison) -> None:
     table, judged = comparison.metrics(), len(comparison.held_out.users)
-    columns = {name: tables.Column(metric_name(name), ".4f") for name in table.columns[2:-1]}
-    seconds = {"seconds": tables.Column("Seconds to train", ".1f")}
+    columns = {
+        name: tables.Column(metric_name(name), ".4f")
+        for name in table.loc[:, "model":"seconds"].columns[1:-1]
+    }
+    seconds = {"seconds": tables.Column("Seconds to train", ".1f")} | (
+        {"verified": "Verified"} if "verified" in table else {}
+    )
     rows = "test" if comparison.data.test.nnz else "validation"
     tables.show(
         table,

@@ -43,8 +43,8 @@ def render() -> None:
     )
     with st.container():
         comparison = _comparison(runs, baselines.available(runs))
-    for run in (run for run in runs if not run.info.verified):
-        st.warning(f"**{md(run.name)}:** {UNVERIFIED}", icon=":material/warning:")
+    for name in (run.name for run in runs if not run.info.verified):
+        st.warning(f"**{md(name)}:** {UNVERIFIED}", icon=":material/warning:")
     views = {
         "Accuracy": overall.accuracy,
         leanings.TAB: leanings.show,

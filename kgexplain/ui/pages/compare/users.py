@@ -8,7 +8,7 @@ import streamlit as st
 from kgexplain.analysis.comparison import TOP, Comparison
 from kgexplain.api.run import Run
 from kgexplain.errors import UnsupportedError
-from kgexplain.ui.components import controls, panel, selection, stand_ins, tables, viewing, widgets
+from kgexplain.ui.components import controls, panel, pickers, selection, stand_ins, tables, viewing, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.pages.compare.shared import choose_among, choose_metric, runs_in
 from kgexplain.ui.runtime import cache, navigation, url
@@ -69,7 +69,7 @@ def one_user(comparison: Comparison) -> None:
         user = selection.choose_user(runs_in(comparison)[1])
         pair = _choose_pair(comparison)
     names = pair[0].name, pair[1].name
-    ranks = comparison.ranks(user, *names)
+    ranks = pickers.told_apart(comparison.ranks(user, *names))
     if ranks.empty:
         raise UnsupportedError("This user has every item already.")
     chart = st.container()

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
+from kgexplain.api.run import Run
 from kgexplain.errors import UnsupportedError
 from kgexplain.ui.components import controls, panel, pickers, selection, tables, viewing, widgets
 from kgexplain.ui.components.text import count, md
@@ -40,12 +41,7 @@ def render() -> None:
         _history(subject)
     with answer:
         if item is None:
-            why = (
-                "The rules leave this user no item"
-                if subject.run.rules
-                else "This user has every item already"
-            )
-            raise UnsupportedError(f"{why}, so nothing is left to recommend.")
+            raise UnsupportedError(f"{_why_empty(subject.run)}, so nothing is left to recommend.")
         if url.get("item"):
             selection.known("item", subject.run.data.items, item)
         controls.tabs(_questions(subject, item, k))
@@ -74,6 +70,14 @@ def _choose_subject() -> Subject | None:
             user = selection.choose_user(run)
     subject = Subject(viewing.apply(run), user, selection.all_known("likes", run.data.items, liked))
     return subject if user or liked else None
+
+
+def _why_empty(run: Run) -> str:
+    if run.rules:
+        return "The rules leave this user no item"
+    return (
+        "This user has every item already" if run.info.verified else "The imported model lists no item here"
+    )
 
 
 def _questions(subject: Subject, item: str, k: int) -> dict[str, Callable[[], None]]:

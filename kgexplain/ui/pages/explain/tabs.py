@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from kgexplain.api.run import Run
+from kgexplain.explain.result import Explanation
 from kgexplain.ui.components import graph, pickers, selection, tables, widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.pages.explain.subject import Subject, popular_items
@@ -18,7 +19,18 @@ WHY = "Why this item"
 @frame.fragment
 def whole_list(subject: Subject, k: int) -> None:
     explanations = [subject.explain(item) for item in subject.top(k)["item"]]
-    mixed = any(not path.steps for one in explanations for path in one.paths)
+    _in_one_graph(subject, explanations, k)
+    widgets.heading("Each in a sentence")
+    rows = pd.DataFrame(
+        {"rank": one.rank, "name": one.item_name, "why": one.sentence} for one in explanations
+    )
+    columns = {"rank": "Rank", "name": "Item", "why": "Why"}
+    file = f"list of {subject.user or 'a visitor'}"
+    tables.show(rows.reindex(columns=[*columns]), columns, "list", file=file, page_size=k)
+
+
+def _in_one_graph(subject: Subject, explanations: list[Explanation], k: int) -> None:
+    mixed = any(not path.steps for one in explanations for path in paths.leading(one))
     views = ["Strongest", "Graph paths only"] if mixed and any(e.graph_paths for e in explanations) else []
     view = widgets.heading_with_choice(f"The top {k} in one graph", views, "paths")
     shown = network.list_paths(explanations, graph_only=view == "Graph paths only")
@@ -27,7 +39,7 @@ def whole_list(subject: Subject, k: int) -> None:
         return
     if caveat := paths.caveat(explanations):
         st.warning(caveat, icon=":material/warning:")
-    reading = "Each item's best path from the user's history, with a second where it comes close."
+    reading = "The path of each item's first reason, with a second where it comes close."
     reading += " A wider line moves a score more."
     if missing := len(explanations) - len({path.nodes[-1] for path in shown}):
         reading += f" Left out, for want of such a path: {count(missing, 'item')}."
@@ -46,7 +58,7 @@ def why_not(subject: Subject, item: str, k: int) -> None:
     contrast = run.why_not(subject.user, item, against, k, adding=subject.liked)
     st.subheader(f"{md(contrast.item.item_name)} against {md(contrast.rival.item_name)}", anchor=False)
     st.markdown(md(contrast.sentence))
-    splits = {"By kind": contrast.parts} | (
+    splits = {"By kind": sorted(contrast.parts, key=lambda part: -part.value)} | (
         {"By history item": contrast.by_history} if contrast.by_history else {}
     )
     split = widgets.heading_with_choice("What the gap is made of", list(splits), "gap")

@@ -14,7 +14,7 @@ from kgexplain.ui.runtime import cache, first_start, frame, navigation
 _GUIDE = {
     "explain": "One user's list: paths, exact parts, what-if and why-not.",
     "trust": "Whether the graph, the intents and the explanations hold up.",
-    "compare": "MKR beside KGIN, with the baselines in view.",
+    "compare": "Which run is better, for whom, and what drives each.",
     "data": "Bring your own interactions, with or without a graph.",
 }
 
@@ -25,7 +25,7 @@ def render() -> None:
         "kgexplain trains knowledge-graph recommenders (MKR, KGIN and its own `kgin-grounded`) and splits "
         "each score exactly into its reasons. A path is shown as a reason only if it moved the score."
     )
-    with st.container(border=True), frame.guarded():
+    with st.container(border=True, gap="xsmall"), frame.guarded():
         _example()
     for column, (path, purpose) in zip(st.columns(len(_GUIDE)), _GUIDE.items(), strict=True):
         with column.container(border=True, height="stretch", gap="xsmall"):

@@ -19,14 +19,15 @@ def render() -> None:
     widgets.intents_verdict(run)
     controls.tabs(
         {
-            "Intents and relations (α)": lambda: _alpha(run, intents),
-            _USERS: lambda: _beta(run, intents),
+            "Overview": lambda: _overview(run, intents),
+            "Relations (α)": lambda: _alpha(intents),
+            _USERS: lambda: _beta(run),
             "Independence": lambda: _independence(intents),
         }
     )
 
 
-def _alpha(run: Run, intents: Intents) -> None:
+def _overview(run: Run, intents: Intents) -> None:
     table = charts.intent_table(intents)
     columns = {"intent": "Intent", "kind": "Kind", "facts": "Leading facts", "items": "Leading items"}
     columns = {name: title for name, title in columns.items() if table[name].nunique() > (name == "kind")}
@@ -40,7 +41,9 @@ def _alpha(run: Run, intents: Intents) -> None:
         file=f"intents of {run.name}",
         page_size=30,
     )
-    widgets.heading("What each intent attends to")
+
+
+def _alpha(intents: Intents) -> None:
     reading = (
         "Each row shows how an intent shares its attention α among the relations, and sums to 1. "
         "A row of even colour prefers none."
@@ -55,14 +58,8 @@ def _list_users(intent: str) -> None:
     st.rerun()
 
 
-def _beta(run: Run, intents: Intents) -> None:
-    reading = (
-        "Each thin column is one user's β, which sums to 100%. Solid blocks of colour are users who follow "
-        "one intent; level stripes mean that everyone has much the same mixture."
-    )
-    if len(run.data.users) > charts.MOST_USERS:
-        reading += f" An even sample of {charts.MOST_USERS} of the {len(run.data.users):,} users is shown."
-    widgets.chart(_across_users(run), reading, "intents.beta")
+def _beta(run: Run) -> None:
+    widgets.chart(*_across_users(run), "intents.beta")
 
     found = segment_tables.segments_of(run)
     sizes = found.users["intent"].value_counts()
@@ -88,7 +85,12 @@ def _independence(intents: Intents) -> None:
         "The distance correlation between each two intents' vectors: 0 is independent, and 1 alike. "
         "A strong cell off the diagonal marks two intents whose vectors say much the same."
     )
-    widgets.chart(charts.independence_heatmap(intents), reading, "intents.independence", width=820)
+    widgets.chart(
+        charts.independence_heatmap(intents),
+        reading,
+        "intents.independence",
+        width=max(820, 50 * len(intents.names)),
+    )
 
 
 @cache.derived()
@@ -97,5 +99,5 @@ def _intents(run: Run) -> Intents:
 
 
 @cache.derived()
-def _across_users(run: Run) -> go.Figure:
+def _across_users(run: Run) -> tuple[go.Figure, str]:
     return charts.beta_across_users(_intents(run))

@@ -29,6 +29,11 @@ _READINGS = {  # finding -> tab, how to read its chart
         "explanations the solid line lies below the others on the left, and above them on the right. Bands "
         "are 95% intervals.",
     ),
+    "stand_in": (
+        "Stand-in",
+        "The history items that the stand-in names are removed (left) or kept (right), and the real model is "
+        "asked again. The solid line should lie below the others on the left, and above on the right.",
+    ),
     "intents": ("Intents", f"Each user's own β against another user's. {_GAINS}"),
     "paths": ("Paths", f"{_DOTS} Hubs are the best-connected 1% of nodes: a path through one says little."),
     "planted": (
@@ -45,6 +50,7 @@ _READINGS = {  # finding -> tab, how to read its chart
 def render() -> None:
     frame.header("Trust", "When can this run's explanations be believed?")
     run = selection.run_bar()
+    st.caption("**Backtest:** gains in accuracy are measured on held-out rows, without rules.")
     audit = run.last_audit()
     keys = [key for key in dict.fromkeys([*_READINGS, *audit.findings]) if key in audit.findings]
     left, right = st.columns([5, 6], gap="large")
@@ -54,7 +60,9 @@ def render() -> None:
                 st.markdown(f"**{md(audit.findings[key]['question'])}**")
                 widgets.verdict(audit.findings[key])
     with right:
-        charted = [key for key in keys if key in _READINGS and audit.findings[key]["evidence"]]
+        charted = [
+            key for key in keys if key in _READINGS and set(audit.findings[key]["evidence"]) - {"fidelity"}
+        ]
         if charted:
             controls.tabs({_READINGS[key][0]: partial(_evidence, run, audit, key) for key in charted})
         if not audit.complete:
@@ -67,6 +75,7 @@ def _evidence(run: Run, audit: Audit, key: str) -> None:
     names = dict(zip(relations.ids, relations.names, strict=True))
     figures: dict[str, Callable[..., go.Figure | str]] = {
         "faithfulness": charts.faithfulness_curves,
+        "stand_in": charts.faithfulness_curves,
         "intents": charts.intent_gain,
         "paths": charts.path_measures,
         "planted": partial(charts.planted_against_found, relation_names=names),
@@ -78,7 +87,7 @@ def _evidence(run: Run, audit: Audit, key: str) -> None:
         widgets.bars(drawn, _READINGS[key][1])
     else:
         widgets.chart(drawn, _READINGS[key][1], f"trust.{key}")
-    if key == "faithfulness":
+    if key in ("faithfulness", "stand_in"):
         with st.container(horizontal=True):
             _metric(
                 "Necessity", evidence["necessity"], "Leaves the top 10 without its three best history items"
