@@ -121,7 +121,7 @@ def test_an_imported_model_shows_on_every_page(start_dashboard, demo_copy):
             view.tab(tab)
             assert not view.page.get_by_test_id("stAlertContentError").count(), tab
     view.go("Compare")
-    view.choose("Runs", "theirs (imported)")
+    view.choose("Runs", "theirs (imported-lists)")
     assert UNVERIFIED in view.text
     view.tab("One user")
     view.choose("Second run", "theirs")
