@@ -20,6 +20,7 @@ KIND_COLOURS = {
     "dislike": RED,
     "popularity": OLIVE,
     "lately": OLIVE,
+    "favoured": OLIVE,
     "history": GREEN,
     "entity": VIOLET,
 }
