@@ -101,7 +101,7 @@ class _Account(Term):
             level[rows], scale[rows] = _matched(theirs, linked.scores(block))
             if self.real.is_lists:  # the average item is not listed, so it lies below the last that is
                 last = theirs.min(1, where=np.isfinite(theirs), initial=np.inf)
-                typical = scale[rows] * linked.typical * linked.places(block)[:, 0]
+                typical = scale[rows] * linked.typical * linked.following(block)
                 level[rows] = np.minimum(level[rows], last + typical)
             here = (pairs.row >= rows.start) & (pairs.row < rows.stop)
             score[here] = theirs[pairs.row[here] - rows.start, pairs.item[here]]

@@ -9,20 +9,17 @@ from scipy.sparse import csr_array
 
 from kgexplain.data.dataset import Dataset
 from kgexplain.models.base import Model
-from kgexplain.models.grounded.facts import damped_popularity, fit_facts
-from kgexplain.models.grounded.fitting import usual_tastes
 from kgexplain.models.grounded.intents import ground
 from kgexplain.models.grounded.paths import Slots
-from kgexplain.models.grounded.state import FactFit
-from kgexplain.models.grounded.tastes import find_tastes
 from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import blocks, overlap, rank, top_k
+from kgexplain.models.stand_in.credit import facts_by_item, first_facts
 from kgexplain.models.stand_in.fidelity import TOP, reproduced
 from kgexplain.models.stand_in.links import NO_AGAIN, choose_manner, fit_links
+from kgexplain.models.stand_in.model import StandIn
 from kgexplain.models.stand_in.state import Fitted, Links, Manner
 from kgexplain.models.stand_in.targets import Targets, from_lists, from_scores
 from kgexplain.models.stand_in.terms import Linked
-from kgexplain.models.stand_in.weighing import Raising
 from kgexplain.ops import sparse
 
 Progress = Callable[[float, str], object]
@@ -61,11 +58,12 @@ def fit_stand_in(model: Model, source: Dataset, progress: Progress) -> Fitted:
         links = Links(Manner(), nothing, nothing, 0.0, NO_AGAIN)
     progress(0.8, "Finding what the graph accounts for")
     linked, slots = Linked(source, data, links), Slots(model.graph)
-    facts = _facts(slots, linked, Histories.stored(data, users if len(users) else None), rng)
+    sample = Histories.stored(data, users if len(users) else None)
+    facts = first_facts(slots, linked, sample, rng)
     shares = reproduced(model.scores, linked.scores, Histories.stored(data, left_out))
-    return Fitted(
-        links, facts, ground(slots, facts.paths.weight, None, rng), users, shares[~np.isnan(shares)]
-    )
+    grounding = ground(slots, facts.paths.weight, None, rng)
+    fitted = Fitted(links, facts, grounding, users, shares[~np.isnan(shares)])
+    return replace(fitted, facts=facts_by_item(StandIn(model, source, fitted), sample))
 
 
 def _chosen(model: Model, source: Dataset, users: np.ndarray) -> _Recipe:
@@ -142,17 +140,3 @@ def _links(model: Model, source: Dataset, targets: Targets, manner: Manner, reci
 
     unit, size = max([(0, 0.0), *product(range(len(units)), _AGAIN_SIZES)], key=share)
     return replace(links, again=size * units[unit])
-
-
-def _facts(slots: Slots, linked: Linked, histories: Histories, rng: np.random.Generator) -> FactFit:
-    """Paths and tastes are fitted to how far the links raise an item above its popularity."""
-    data, raising = slots.graph.data, Raising.of(linked.weighing)
-    liked, everyone = linked.weighing.narrowed(histories).liked, Histories.stored(data).liked
-    tastes = find_tastes(slots, everyone, damped_popularity(everyone), usual_tastes(data), rng)
-    each = raising.size(histories) / liked.sum(1).clip(min=1e-9)  # the mean weight of a like
-    each[each == 0] = 1
-
-    def wanted(rows: np.ndarray) -> np.ndarray:
-        return linked.personal(histories[rows]).clip(min=0) / each[rows, None]
-
-    return fit_facts(slots, liked, tastes, np.zeros(len(data.items), bool), wanted)

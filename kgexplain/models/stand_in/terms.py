@@ -20,36 +20,36 @@ _ENTRIES_AT_ONCE = 32_768
 class Linked:
     """The stand-in's scores, which need no graph.
 
-    Popularity counts from that of a typical liked item. From the average item of a long tail, it would
-    be the first reason for everything.
+    The average user's scores are split in two: what the number of an item's likes predicts, which is
+    popularity, and the rest. Popularity counts from that of a typical liked item: from the average item
+    of a long tail, it would be the first reason for everything.
     """
 
     def __init__(self, source: Dataset, data: Dataset, links: Links) -> None:
         self.links, self.weighing = links, Weighing(source, links.manner, links.target)
         self._standings = standings_of(Histories.stored(data)) if data.repeats else None
-        self.typical = float(np.average(links.target[:, 0], weights=data.popularity + 1e-9))
+        predicted = _by_popularity(links.target[:, 0], data.popularity)
+        self.typical = float(np.average(predicted, weights=data.popularity + 1e-9))
+        self.popularity = predicted - np.float32(self.typical)
         self.target = links.target.copy()
-        self.target[:, 0] -= self.typical
+        self.target[:, 0] -= predicted
 
-    def places(self, histories: Histories) -> np.ndarray:
-        """[n, rank]; the first column is how far the user follows the average one."""
-        places = sparse.times(self.weighing(histories), self.links.source)
-        places[:, 0] += self.links.bias
-        return places
+    def following(self, histories: Histories) -> np.ndarray:
+        """[n] how far each user follows the average one."""
+        return self.weighing(histories) @ self.links.source[:, 0] + np.float32(self.links.bias)
 
     def scores(self, histories: Histories) -> np.ndarray:
-        scores = self.spread(self.places(histories))
+        places = sparse.times(self.weighing(histories), self.links.source)
+        places[:, 0] += self.links.bias
+        scores = all_dots(torch.from_numpy(places), torch.from_numpy(self.links.target))
+        scores -= np.float32(self.typical) * places[:, :1]
         again = self.again(histories, self.links.again)
         scores[sparse.rows_of(again), again.indices] += again.data
         return scores
 
     def personal(self, histories: Histories) -> np.ndarray:
-        """[n, items] the scores without popularity and repeats."""
-        places = self.places(histories)
-        places[:, 0] = 0
-        return self.spread(places)
-
-    def spread(self, places: np.ndarray) -> np.ndarray:
+        """[n, items] the sum of the links, without popularity."""
+        places = sparse.times(self.weighing(histories), self.links.source)
         return all_dots(torch.from_numpy(places), torch.from_numpy(self.target))
 
     def again(self, histories: Histories, weights: np.ndarray) -> csr_array:
@@ -59,19 +59,20 @@ class Linked:
 
 
 class StandingTerm(Term):
-    """What the model gives an item for the average user, times how far this user follows that."""
+    """An item's popularity, times how far this user follows that; and what else it gets for everybody."""
 
-    kinds = ("popularity",)
+    kinds = "popularity", "favoured"
 
     def __init__(self, linked: Linked) -> None:
-        self.linked, self.standing = linked, linked.target[:, 0]
+        self.linked, self.standing = linked, linked.popularity
+        self.favour = np.float32(linked.links.bias) * linked.target[:, 0]
 
     def scores(self, histories: Histories) -> np.ndarray:
-        return np.outer(self.linked.places(histories)[:, 0], self.standing)
+        return np.outer(self.linked.following(histories), self.standing) + self.favour
 
     def parts(self, pairs: Pairs) -> list[Parts]:
-        following = self.linked.places(pairs.histories)[pairs.row, 0]
-        return [Parts.whole("popularity", following * self.standing[pairs.item])]
+        popularity = self.linked.following(pairs.histories)[pairs.row] * self.standing[pairs.item]
+        return [Parts.whole("popularity", popularity), Parts.whole("favoured", self.favour[pairs.item])]
 
     def by_history(self, pairs: Pairs) -> list[Parts]:
         pair, source, weight = pairs.sources(self.linked.weighing(pairs.histories))
@@ -101,7 +102,7 @@ class RemainderTerm(Term):
         item, values = pairs.item[pair], np.empty(len(pair))
         for start in range(0, len(pair), _ENTRIES_AT_ONCE):
             at = slice(start, start + _ENTRIES_AT_ONCE)
-            values[at] = np.einsum("ek,ek->e", links.source[source[at], 1:], links.target[item[at], 1:])
+            values[at] = np.einsum("ek,ek->e", links.source[source[at]], self.linked.target[item[at]])
         liked, own = sparse.look_up(histories.liked, pairs.row[pair], source) > 0, source == item
         raising = liked & (weight > 0)
         values -= (raising & ~own) * self._along_paths(pairs)
@@ -134,3 +135,9 @@ class RemainderTerm(Term):
         at = pairs.row[sparse.rows_of(target)], weights.slot_group[target.indices]
         sources = self.linked.weighing(pairs.histories)[pairs.row]
         return sparse.dots_at(sources, sparse.with_values(target, target.data * gates[at]), weights.source)
+
+
+def _by_popularity(values: np.ndarray, likes: np.ndarray) -> np.ndarray:
+    """[items] a cubic in the logarithm of the likes, fitted with more weight on items that have many."""
+    powers, root = np.vander(np.log1p(likes), 4), (likes + 1.0) ** 0.25
+    return (powers @ np.linalg.lstsq(powers * root[:, None], values * root, rcond=None)[0]).astype(np.float32)
