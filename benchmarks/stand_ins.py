@@ -44,6 +44,8 @@ def _imported(name: str) -> list[Row]:
     from threadpoolctl import threadpool_limits
 
     from kgexplain import import_model, load_dataset
+    from kgexplain.analysis.drivers import drivers
+    from kgexplain.data.variants import shuffle_graph
 
     data = load_dataset(name)
     liked, users, items = csr_matrix(data.today().train), data.users.ids, data.items.ids
@@ -72,4 +74,9 @@ def _imported(name: str) -> list[Row]:
         share = len(wanted.merge(run.stand_in.recommend_all(), on=["user", "item"])) / len(wanted)
         result = f"{share:.0%} (it reports {run.fit_stand_in().share:.0%}), imported in {seconds:.1f} CPU s"
         found.append(Row(f"{name}: the same for implicit's ALS, from {source}", result, floor, "90%"))
-    return found
+    real, shuffled = (
+        drivers(import_model(each, **vectors)).kinds.set_index("kind")["share"].get("graph", 0)
+        for each in (data.today(), shuffle_graph(data.today(), 0))
+    )
+    result = f"{real:.1%}, against {shuffled:.1%} on a shuffled graph"
+    return [*found, Row(f"{name}: graph paths' share of ALS's top-10 scores, by its stand-in", result)]

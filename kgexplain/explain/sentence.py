@@ -16,7 +16,12 @@ _SECOND = 0.4  # of the first reason, for the second to join the sentence
 _LISTED = 50  # below this rank, nobody asks why an item was recommended
 _READS_AS_A_VERB = re.compile(r".* (by|in|of|for|at|from|with|on|to)|starring|featuring", re.IGNORECASE)
 _WITH_SOURCES = {"followed": "often comes after", "dislike": "close to the disliked"}
-_PLAIN = {"popularity": "it is popular", "new": "it is new", "lately": "it is popular lately"}
+_PLAIN = {
+    "popularity": "it is popular",
+    "new": "it is new",
+    "lately": "it is popular lately",
+    "favoured": "the model favours it for everybody",
+}
 _NO_REASON = {"unexplained": "for reasons that the stand-in does not account for"} | dict.fromkeys(
     ("item", "other", "entity", "bias"), "from learned vectors, which no path explains"
 )

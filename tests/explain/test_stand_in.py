@@ -12,8 +12,10 @@ from support import dataset_of
 
 import kgexplain
 from kgexplain import KgexplainError, import_model
+from kgexplain.analysis.drivers import drivers
 from kgexplain.analysis.leanings import leanings
 from kgexplain.audit.stand_in import stand_in_holds
+from kgexplain.data.variants import shuffle_graph
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.base import summed_scores
 from kgexplain.models.histories import Histories
@@ -99,10 +101,10 @@ def test_a_poor_figure_for_one_user_comes_first():
 def test_planted_leanings_are_told_apart(small, small_tables):
     facts, liked = small_tables["triples"], small.today().train
 
-    def following(relation):
+    def following(relation, data=small):
         rows = facts[facts["relation"] == relation]
         items = pd.crosstab(rows["head"], rows["tail"]).reindex(small.items.ids, fill_value=0).to_numpy(float)
-        return as_vectors(small, liked @ items, items)
+        return as_vectors(data, liked @ items, items)
 
     popular = as_vectors(small, np.ones((len(small.users), 1)), small.today().popularity[:, None])
     runs = {"director": following("director"), "colour": following("colour"), "popular": popular}
@@ -113,6 +115,9 @@ def test_planted_leanings_are_told_apart(small, small_tables):
     ]
     assert found.by_kind.set_index(["run", "kind"])["share"]["popular", "popularity"] > 0.95
     assert found.by_activity.groupby(["run", "group"])["share"].sum().to_numpy() == pytest.approx(1)
+    shares = found.by_kind.set_index(["run", "kind"])["share"]
+    control = drivers(following("director", shuffle_graph(small, 0))).kinds.set_index("kind")["share"]
+    assert shares["director", "graph"] > 0.5 and control["graph"] < 0.05
     said = " ".join(found.sentences)
     assert "popular leans more on “Popularity” than director" in said
     assert "colour leans more on the relation “colour” than director" in said
@@ -179,3 +184,11 @@ def test_it_is_kept_with_a_run_of_format_1(workspace, monkeypatch, call):
     assert (kgexplain.load_run("mkr").stand_in.lists == lists).all()
     monkeypatch.setattr("kgexplain.runs.record.fit_stand_in", None)
     assert (kgexplain.load_run("mkr").stand_in.lists == lists).all()
+
+
+def test_workers_give_the_same_reasons(runs, monkeypatch):
+    monkeypatch.setattr("kgexplain.analysis.export._USERS_A_TASK", 80)
+    run = runs["mkr"].through_stand_in
+    alone = run.recommendations_with_reasons(2)
+    shared = run.recommendations_with_reasons(2, executor=kgexplain.Executor(2))
+    pd.testing.assert_frame_equal(alone, shared, atol=1e-4)

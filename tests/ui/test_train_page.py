@@ -1,6 +1,7 @@
 import pytest
 from waiting import until
 
+import kgexplain
 from kgexplain.jobs import queue
 from kgexplain.runs import store as run_store
 
@@ -63,6 +64,25 @@ def test_a_saved_run_is_deleted_uploaded_and_opened(start_dashboard, demo_copy, 
     assert "already" in view.text and "--replace" not in view.text
     view.click("Explain this run")
     assert "/explain" in view.page.url and view.query["run"] == "demo-kgin"
+
+
+def test_uploaded_lists_become_a_run(start_dashboard, demo_copy, tmp_path):
+    lists = kgexplain.load_run("demo-ease").recommend_all(30)[["user", "item", "score"]]
+    lists.loc[0, "item"] = "no-such-film"
+    lists.to_csv(tmp_path / "lists.csv", index=False)
+    lists.drop(columns="item").to_csv(tmp_path / "broken.csv", index=False)
+    view = start_dashboard().open("train")
+    view.tab("Import a model")
+    for name, said in ("broken.csv", "needs a column named item"), ("lists.csv", "Imported."):
+        with view.rerun():
+            view.page.locator("input[type=file]").set_input_files(tmp_path / name)
+        view.until(name).page.get_by_role("button", name="Import", exact=False).last.click()
+        assert str(demo_copy) not in view.until(said).text
+    assert "no-such-film" in view.text and "unverified" in view.text and "stand-in" in view.text
+    view.tab("Saved runs")
+    assert "Imported for demo" in view.text and "unverified" in view.text
+    view.click("Explain this run")
+    assert view.query["run"] == "demo-imported" and "stand-in" in view.text
 
 
 def test_read_only_has_no_way_to_change_anything(start_dashboard, demo_copy):
