@@ -15,6 +15,7 @@ from kgexplain.models.imported import ImportedLists, ImportedVectors
 from kgexplain.ops.sparse import look_up
 
 _EXAMPLES = 5
+_MANY_HELD_OUT = 100
 _LARGEST = 1e15  # so that inner products stay finite in float32
 
 
@@ -96,6 +97,8 @@ def read_lists(data: Dataset, source: Source) -> Outside:
     read.note(np.count_nonzero(np.diff(starts) == 0), "Users without a list", f" of {len(data.users):,}")
     known = np.count_nonzero(look_up(data.seen, user, item))
     read.note(known, "Listed items that no other run may recommend to that user, which can never be hits")
+    if data.test[np.unique(user)].nnz >= _MANY_HELD_OUT and not look_up(data.test, user, item).any():
+        read.notes.append("No list holds a test item: the model seems to have seen them, and left them out.")
     return read
 
 

@@ -79,6 +79,7 @@ def test_a_stand_in_from_lists_answers_for_users_that_they_lack(small, als, sour
     withheld = lists["user"].isin(small.users.ids[:25])
     run = import_model(small, lists=lists[~withheld].drop(columns="rank" if source == "scores" else "score"))
     assert run.recommend(small.users.ids[0]).empty
+    assert "No list holds a test item" in run.info.checks["import"]["verdict"]
     wanted = lists[withheld & (lists["rank"] < 10)]
     share = len(wanted.merge(run.stand_in.recommend_all(), on=["user", "item"])) / len(wanted)
     assert share > 0.7 and share == pytest.approx(run.fidelity.share, abs=0.12)

@@ -90,7 +90,7 @@ def _chosen(model: Model, source: Dataset, users: np.ndarray) -> _Recipe:
             ("by_score", [True] * model.config.scored),
             *ladders,
         ]
-        ladders += [("rank", [32, 16]), ("rank", [128, 256, 512])]
+        ladders += [("rank", [32, 16]), ("rank", [128, 256])]
     elif next(iter(known.values()))[0].basis.shape[1] == best.rank:  # the scores may have more directions
         ladders += [("rank", [256, 512])]
     for setting, values in ladders:

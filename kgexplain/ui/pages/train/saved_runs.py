@@ -65,7 +65,7 @@ def curves(history: Sequence[Mapping[str, Any]], config: Mapping[str, Any], key:
 
 def _table(runs: list[RunInfo]) -> None:
     rows = pd.DataFrame([vars(info) | info.metrics | {"dataset": _data_of(info)} for info in runs])
-    rows["model"] = [info.model + " (accuracy unverified)" * (not info.verified) for info in runs]
+    rows["model"] = [info.model if info.verified else "imported, unverified" for info in runs]
     measures = [protocol.measure for protocol in PROTOCOLS.values() if protocol.measure in rows]
     columns = {"name": "Run", "dataset": "Dataset", "model": "Model"} | {
         measure: st.column_config.NumberColumn(measure, format="%.4f") for measure in measures
