@@ -10,6 +10,7 @@ import numpy as np
 
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.terms import Parts
+from kgexplain.ops.sparse import look_up
 
 NOTHING = 1e-9  # smaller contributions are rounding
 LEVEL = "level"  # the kind that is the same for all of a user's items, and so no reason for any
@@ -21,7 +22,7 @@ class Reason(NamedTuple):
 
     kind: str
     value: float
-    members: int = 0  # how many facts, history items or intents it is the sum of
+    members: int = 0  # how many facts, history items, intents or earlier purchases it is the sum of
     sources: tuple[int, ...] = ()  # the history items that lead it, or its leading fact
     fact: int | None = None  # the leading edge
     intent: int | None = None  # the leading intent
@@ -68,6 +69,10 @@ def _of_kind(found: Attribution, kind: str, pairs: np.ndarray) -> dict[int, Reas
     reasons = {
         pair: Reason(kind, value) for pair, value in zip(pairs.tolist(), totals[pairs].tolist(), strict=True)
     }
+    if kind == "again":
+        histories = found.pairs.histories
+        times = look_up(histories.fold(histories.weight > 0), found.pairs.row, found.pairs.item)
+        return {pair: reason._replace(members=int(times[pair])) for pair, reason in reasons.items()}
     if not len(pairs) or (parts := members_of(found, kind)) is None:
         return reasons
     counts = np.bincount(parts.pair, np.abs(parts.value) > NOTHING, size).astype(int).tolist()

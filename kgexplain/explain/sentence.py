@@ -13,6 +13,7 @@ from kgexplain.models.stand_in.fidelity import Fidelity
 
 _MINOR = 0.05  # a kind with less of what raised the score gets no share of its own
 _SECOND = 0.4  # of the first reason, for the second to join the sentence
+_SPECIFIC = 0.15  # the same for a shared fact, which says more than its size
 _LISTED = 50  # below this rank, nobody asks why an item was recommended
 _READS_AS_A_VERB = re.compile(r".* (by|in|of|for|at|from|with|on|to)|starring|featuring", re.IGNORECASE)
 _WITH_SOURCES = {"followed": "often comes after", "dislike": "close to the disliked"}
@@ -41,7 +42,7 @@ class Wording:
         if reason.fact is not None:
             return _and_more([fact_label(self.model.graph, reason.fact)], reason.members, "fact")
         if reason.intent is not None:
-            return _and_more([f"taste for {self._intents[reason.intent]}"], reason.members, "taste")
+            return _and_more([f"taste for “{self._intents[reason.intent]}”"], reason.members, "taste")
         if reason.sources:
             lead = _WITH_SOURCES.get(reason.kind, f"{LINKS[reason.kind]} with")
             return f"{lead} {_and_more([self.items[source] for source in reason.sources], reason.members)}"
@@ -53,11 +54,12 @@ class Wording:
         return said if fidelity is None else f"{fidelity.label} {said[0].lower()}{said[1:]}"
 
     def _because(self, reasons: list[Reason], rank: int) -> str:
-        if not (raising := [reason for reason in reasons[:2] if reason.value > 0]):
+        if not (raising := [reason for reason in reasons[:3] if reason.value > 0]):
             return "Nothing raises its score."
         first, *others = raising
-        personal = first.kind not in _PLAIN  # after "it is popular", even a small personal reason is news
-        second = next((r for r in others if r.value >= (_SECOND if personal else _MINOR) * first.value), None)
+        least = _MINOR if first.kind in _PLAIN else _SECOND  # after "it is popular", any reason is news
+        facts = [r for r in others if r.fact is not None and r.value >= min(least, _SPECIFIC) * first.value]
+        second = next(iter(facts + [r for r in others[:1] if r.value >= least * first.value]), None)
         also = None if second is None or second.kind in _NO_REASON else self._clause(second)
         if first.kind in _NO_REASON:
             return f"Mostly {_NO_REASON[first.kind]}{f'; also because {also}' if also else ''}."
@@ -69,9 +71,9 @@ class Wording:
         if reason.fact is not None and sources:
             return f"you {self.verb} {sources}, {self._link(reason, reason.fact)}"
         if reason.intent is not None:
-            return f"it suits your taste for {self._intents[reason.intent]}"
+            return f"it suits your taste for “{self._intents[reason.intent]}”"
         if reason.kind == "again":
-            return f"you {self.verb} it before"
+            return f"you {self.verb} it{f' {reason.members:,} times' * (reason.members > 1)} before"
         if reason.kind in ("together", "dislike") and sources and "exact" not in self.model.abilities:
             verb = self.verb if reason.kind == "together" else "disliked"
             return f"the model links it to {sources}, which you {verb}"
@@ -87,9 +89,10 @@ class Wording:
         name, node = self.model.data.relations.names[relation], graph.target[edge]
         if reason.sources == (node,):
             return f"linked to it by “{name}”"
-        if inverse or not reason.shared:
+        verb = _READS_AS_A_VERB.fullmatch(name)
+        if inverse or not reason.shared or (not verb and name.count(" ") > 1):
             return f"linked to it through {node_label(graph, node)} ({name})"
-        if _READS_AS_A_VERB.fullmatch(name):
+        if verb:
             return f"also {name} {node_label(graph, node)}"
         return f"with the same {name}: {node_label(graph, node)}"
 

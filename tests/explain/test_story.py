@@ -53,6 +53,8 @@ def test_sentences_say_only_what_the_facts_bear_out():
     assert "Vertigo, linked to it by “sequel of”" in said(Reason("graph", 1, 1, (0,), edge["a"]))
     assert said(Reason("popularity", 2), director).startswith("Because it is popular; and because you chose")
     assert said(Reason("other", 9), director) == "Mostly from learned vectors, which no path explains."
+    small = Reason("again", 3, 4), Reason("popularity", 1.5), director
+    assert said(*small).startswith("Because you chose it 4 times before; and because you chose Vertigo")
     assert said(director, rank=900).startswith("It ranks low")
     assert said(Reason("together", -1)) == "Nothing raises its score."
     assert shares([Reason("together", 1.5), director, Reason("dislike", -0.5)]) == (
