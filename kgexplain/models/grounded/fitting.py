@@ -34,6 +34,7 @@ LENGTH_POWER = 0.5
 NOTHING = Mixture(0 * FLAT, 0 * FLAT, np.zeros((3, 2)), 0.0, 0.0, LENGTH_POWER)
 _FEWEST_MOMENTS = 30
 _LEAST_SHARE = 0.02  # of the top scores, below which a taste or habit is not worth naming
+_LEAST_MASS = 0.05
 _DISLIKE_WEIGHTS, _DISLIKE_COST = (1.0, 0.4, 0.15), 0.995
 _CLEAR_GAIN = 1.004
 _GATES = (0.1, 1.0), (0.98, 0.4)  # how far β follows the evidence, and the gates' power
@@ -184,11 +185,11 @@ def _measured(assembly: Assembly, keep_intents: bool) -> Learned:
     mixture, facts = learned.mixture.times(1 / total), learned.facts
     if "followed" not in shares:
         mixture, learned = replace(mixture, followed=0 * FLAT), replace(learned, followed=_empty(data))
-    if not ("tastes" in shares or keep_intents):
+    if not keep_intents and sizes.get("tastes", 0) < _LEAST_SHARE * sizes["graph"]:
         facts = replace(facts, tastes=no_tastes(len(data.items)))
-    tastes = shares.get("tastes", _LEAST_SHARE) * bool(facts.tastes.gain.size)
+    graph, tastes = (max(shares.get(name, 0), _LEAST_MASS) for name in ("graph", "tastes"))
     habits = [0 if keep_intents else shares.get(habit, 0) for habit in HABITS]
-    mass = np.array([shares.get("graph", _LEAST_SHARE), tastes, *habits])
+    mass = np.array([graph, tastes * bool(facts.tastes.gain.size), *habits])
     return replace(
         learned, facts=facts, mixture=mixture, grounding=replace(learned.grounding, mass=mass / mass.sum())
     )

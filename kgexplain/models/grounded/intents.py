@@ -1,5 +1,6 @@
 """Grounded intents: following a relation, a taste or a habit. β is read from the history."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -24,6 +25,7 @@ MOST_RELATION_INTENTS = 8
 _LEAST_TRAFFIC = 0.005
 _SAMPLE = 600  # users
 _NAME_LENGTH = 48
+_CODE = re.compile(r"\d{5}|^\w?\d+$|^\d[\d. /]*\w{0,3}$")  # such as Book104007894, M544 and 12 OZ
 
 _betas: "WeakKeyDictionary[Histories, WeakKeyDictionary[GroundedIntents, np.ndarray]]" = WeakKeyDictionary()
 
@@ -116,14 +118,7 @@ class GroundedIntents(Intents):
     def names(self) -> list[str]:
         """Such as "1 · directed by", "7 · Horror, Thriller" and "19 · habit: what is popular"."""
         labels = [self.relation_label(alpha) for alpha in self.grounding.alpha]
-        for facts in self._taste_facts.T:
-            marks = facts * facts / (self._taste_facts.sum(1) + 1e-12)  # large here, and small elsewhere
-            order = np.argsort(-marks, kind="stable")[:3]
-            words = self.slots.graph.node_names[self.slots.node[order[marks[order] >= marks[order[0]] / 4]]]
-            words = list(dict.fromkeys(map(str, words)))
-            while len(words) > 1 and len(", ".join(words)) > _NAME_LENGTH:
-                words.pop()
-            labels.append(", ".join(words))
+        labels += [self._taste_label(facts) for facts in self._taste_facts.T]
         labels += [f"habit: {HABITS[habit]}" for habit in self.habits]
         return [f"{number} · {label}" for number, label in enumerate(labels, start=1)]
 
@@ -148,6 +143,21 @@ class GroundedIntents(Intents):
         return Leaders(
             self.slots.relation[slots], self.slots.node[slots], facts[slots], best[items[best] > 0]
         )
+
+    def _taste_label(self, facts: np.ndarray) -> str:
+        """Up to three entities that weigh much here and little in other tastes. Codes are a last resort."""
+        marks = facts * facts / (self._taste_facts.sum(1) + 1e-12)
+        best = np.argsort(-marks, kind="stable")[:30]
+        names = map(str, self.slots.graph.node_names[self.slots.node[best]])
+        marked = [
+            (mark / (30 if _CODE.search(name) else 1), name)
+            for mark, name in zip(marks[best], names, strict=True)
+        ]
+        marked.sort(reverse=True)
+        words = list(dict.fromkeys(name for mark, name in marked[:3] if mark >= marked[0][0] / 4))
+        while len(words) > 1 and len(", ".join(words)) > _NAME_LENGTH:
+            words.pop()
+        return ", ".join(words)
 
     def _habit_items(self, habit: str) -> np.ndarray:
         data = self.data
