@@ -111,14 +111,15 @@ def test_recent_likes_weigh_more_and_one_moment_has_no_order():
     np.testing.assert_allclose(weights[data.items.indexes(list("abcd"))], 2 * faded / faded.sum(), rtol=1e-6)
 
 
-def test_followed_by_counts_what_came_soon_after():
+def test_followed_by_counts_what_came_soon_after_beyond_chance():
     rows = [(user, item, day) for user in "uvw" for item, day in (("a", 0), ("b", 1), ("c", 2), ("d", 2))]
-    data = log_of(rows).today()
+    data = log_of(rows + [(f"other{n}", "e", 0) for n in range(88)]).today()
     order = data.items.indexes(list("abcd"))
     near, far = 3 * 0.5 ** (0.5 / 2), 3 * 0.5 ** (1.5 / 2)  # c and d share the place 2.5
     counts = np.array([[0, 3, far, far], [0, 0, near, near], [0, 0, 0, 1.5], [0, 0, 1.5, 0]])
+    chance = 3 * 3 / 100 * (0.5 ** (np.arange(8) / 2)).sum()
     found = followed_by(Histories.stored(data)).toarray()[np.ix_(order, order)]
-    np.testing.assert_allclose(found, np.sqrt((counts - 0.5).clip(min=0)) * 23**-0.75, rtol=1e-5)
+    np.testing.assert_allclose(found, np.sqrt((counts - chance - 0.5).clip(min=0)) * 23**-0.75, rtol=1e-5)
 
 
 def test_items_are_disliked_alike_beyond_their_usual_rate():

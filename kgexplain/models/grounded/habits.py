@@ -14,12 +14,13 @@ WINDOW, HALF_LIFE = 8, 2.0  # in events
 DOUBT = 0.5  # taken off each count, so that a chance meeting counts for nothing
 AGAIN_HALF_LIVES = 24, 120, np.inf  # in events
 AGAIN_POWER = 0.7
+_WINDOW_WEIGHT = sum(0.5 ** (gap / HALF_LIFE) for gap in range(WINDOW))
 _RARE = 20  # likes added to each item's own, so that rare items do not stand out
 _LATELY = 1 / 25  # the half-life of "lately", as a share of the log's span
 
 
 def followed_by(histories: Histories) -> csr_array:
-    """F[j, i] = (c_ji − DOUBT)^½ · (n_j + 20)^−½ · (n_i + 20)^−¼.
+    """F[j, i] = (c_ji − what chance gives − DOUBT)₊^½ · (n_j + 20)^−½ · (n_i + 20)^−¼.
 
     c_ji counts how often i came soon after j, halved for every two events between them. Events of one
     moment have no order, so they count half in each direction.
@@ -38,8 +39,12 @@ def followed_by(histories: Histories) -> csr_array:
     kept = np.arange(starts[-1]) + (room - starts)[:-1].repeat(lengths)
     matrix, size = csr_array((counts[kept], columns[kept], starts), (n_items, n_items)), size + _RARE
     matrix.sort_indices()
-    damping = size[sparse.rows_of(matrix)] ** -0.5 * size[matrix.indices] ** -0.25
-    return sparse.with_values(matrix, np.sqrt(matrix.data - DOUBT) * damping)
+    source, target = size[sparse.rows_of(matrix)], size[matrix.indices]
+    chance = (source - _RARE) * (target - _RARE) * (_WINDOW_WEIGHT / max(len(likes.item), 1))
+    beyond = np.sqrt((matrix.data - chance - DOUBT).clip(min=0))
+    matrix = sparse.with_values(matrix, beyond * source**-0.5 * target**-0.25)
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def disliked_alike(histories: Histories) -> csr_array:
