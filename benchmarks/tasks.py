@@ -2,13 +2,18 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from benchmarks import inputs
 from benchmarks.harness import Row, isolated
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from benchmarks.task_data import Task
+    from kgexplain import Run
+    from kgexplain.models.histories import Histories
 
 
 class _Plan(NamedTuple):
@@ -26,6 +31,7 @@ class _Result(NamedTuple):
     baseline_ndcg: float
     als_ndcg: float
     als_seconds: float
+    reasons: list[Row]
 
 
 TASKS = {
@@ -52,6 +58,7 @@ def rows() -> Iterator[Row]:
         ratio = f"{found.ndcg / found.baseline_ndcg:.2f} times {found.baseline}'s {found.baseline_ndcg:.3f}"
         als = f"; ALS {found.als_ndcg:.3f}" * (plan.hold_out != "new_items")
         yield Row(f"`{name}`: NDCG@{found.k}", f"{found.ndcg:.3f}, {ratio}{als}", plan.floor, plan.aim)
+        yield from found.reasons
         pace = f"{found.seconds / found.als_seconds:.1f} times ALS's {found.als_seconds:.2f} s"
         yield Row(f"`{name}`: training", f"{found.seconds:.1f} s, {pace}")
 
@@ -75,7 +82,57 @@ def _measure(name: str, dataset: str) -> _Result:
     table, lists = run.recommend_all(task.k), np.full((len(data.users), task.k), -1)
     lists[data.users.indexes(table["user"]), table["rank"] - 1] = data.items.indexes(table["item"])
     plain = _BASELINES[task.baseline.__name__], task.ndcg_of_scores(task.baseline(task))
-    return _Result(task.k, task.ndcg(lists), seconds, *plain, *_als(task))
+    return _Result(task.k, task.ndcg(lists), seconds, *plain, *_als(task), _reasons(name, task, run))
+
+
+def _reasons(name: str, task: "Task", run: "Run") -> list[Row]:
+    """What the top 10 scores are made of, beside a shuffled graph; and what users' own β is worth."""
+    import numpy as np
+
+    import kgexplain
+    from kgexplain.data.variants import shuffle_graph
+    from kgexplain.models.ranking import overlap, rank
+
+    if task.candidates is not None:
+        return []
+    shares, control = _shares(run), _shares(kgexplain.train(shuffle_graph(run.source)))
+    made = ", ".join(f"{kind} {share:.0%}" for kind, share in shares.items() if share >= 0.005)
+    targets = ("25%, and 3 times shuffled", "50%") * (TASKS[name].hold_out == "random_pairs")
+
+    def judged(histories: "Histories") -> "tuple[np.ndarray, float]":
+        top, lists = rank(run.model.scores, histories, task.k)[0], np.full((len(task.data.users), task.k), -1)
+        lists[task.data.users.indexes(run.data.users.ids)] = task.data.items.indexes(run.data.items.ids)[top]
+        return top[:, :10], task.ndcg(lists)
+
+    histories = run.histories()
+    beta = run.model.require_intents().beta(histories)
+    others = beta, np.random.default_rng(0).permutation(beta), np.tile(beta.mean(0), (len(beta), 1))
+    (own_top, own), (top, swapped), (_, mean) = (judged(replace(histories, beta=each)) for each in others)
+    changed = f"{swapped / own - 1:+.1%} NDCG, {1 - overlap(own_top, top).mean():.0%} of the top 10"
+    return [
+        Row(f"`{name}`: top-10 scores", f"{made}; graph if shuffled {control['graph']:.0%}", *targets),
+        Row(
+            f"`{name}`: another user's β", f"{changed}; the mean β {mean / own - 1:+.1%}", "−1.5%, 8%", "−5%"
+        ),
+    ]
+
+
+def _shares(run: "Run") -> dict[str, float]:
+    """Each kind's absolute totals, and all negative totals, over the sum of the former. For 300 users."""
+    import numpy as np
+
+    from kgexplain.models.attribution import Attribution
+
+    users = np.random.default_rng(0).permutation(len(run.data.users))[:300]
+    items = run.lists[users, :10]
+    found = Attribution.in_blocks(
+        run.model, run.histories(users), np.nonzero(items >= 0)[0], items[items >= 0]
+    )
+    blocks = [[block.totals[kind] for kind in run.model.kinds] for block in found]
+    totals = np.concatenate(blocks, 1) / np.abs(np.concatenate(blocks, 1)).sum()
+    return dict(zip(run.model.kinds, np.abs(totals).sum(1), strict=True)) | {
+        "negative": -totals.clip(max=0).sum()
+    }
 
 
 def _als(task: "Task") -> tuple[float, float]:

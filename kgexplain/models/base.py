@@ -48,6 +48,11 @@ class Config(BaseModel):
     def by_epochs(self) -> bool:
         return False
 
+    @property
+    def idle(self) -> set[str]:
+        """The settings that play no part beside these values."""
+        return set()
+
 
 class GradientConfig(Config):
     """Settings of the models that learn by gradient descent."""

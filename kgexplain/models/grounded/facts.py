@@ -18,12 +18,15 @@ from kgexplain.ops import sparse
 DAMPING = 0.5  # a user weighs |N_u|^−DAMPING
 FAN = 0.3
 PATH_APPEAL, TASTE_APPEAL = 0.8, 0.9  # powers of an item's popularity
+POPULARITY_POWERS = 1.0, 0.6
 # A mean of four fits shares the credit: popularity alone, with paths, with tastes, and with both.
-CREDIT = np.array([0.05, 0.67, 0.16, 0.12])
-NEW_APPEAL, NEW_MASS, NEW_STANDING = 0.5, 0.25, 0.3
+CREDIT = np.array([0.03, 0.71, 0.16, 0.1])
+# For a new item: powers of its estimated popularity and of a slot's mass, and the trust in its standing.
+NEW_APPEAL, NEW_MASS, NEW_STANDING = 0.35, 0.25, 0.1
 _BANDS = 2, 6, 25, 100  # of a slot's size
 _LARGEST_RELATIONS = 7  # the others share their weights, until each slot gets its own
 _SLOT_DOUBT = 3.0  # pairs of likes that a slot's own weight must outweigh
+_TOLL = 0.5
 _LEAST = 0.05  # of the mean weight, so that every slot can earn one
 _FIT_ITEMS, _FIT_LIKES, _FIT_USERS, _SLOT_WORK, _CHUNK = 4096, 60_000, 2048, 8e8, 128
 
@@ -104,26 +107,28 @@ def fit_facts(
     by_size = np.argsort(-np.bincount(slots.relation, slots.size * (slots.size > 1)), kind="stable")
     rank = np.minimum(np.argsort(by_size), _LARGEST_RELATIONS)[slots.relation]
     _, band = np.unique(rank * 8 + np.searchsorted(_BANDS, slots.size, "right"), return_inverse=True)
-    gram, pull = _normal_equations(slots, known, band, sample)
-    kind = np.r_[0, np.ones(len(pull) - 2), 2]
+    # Popularity comes in two shapes, so that paths through hubs gain nothing by imitating one.
+    shapes = np.array([standing**power / (popularity**power).sum() for power in POPULARITY_POWERS])
+    gram, pull = _normal_equations(slots, known, shapes * ~new, band, sample)
+    kind = np.r_[np.zeros(len(shapes)), np.ones(len(pull) - len(shapes) - 1), 2]
     fits = np.array(
         [_fit_only(gram, pull, np.isin(kind, kinds)) for kinds in ([0], [0, 1], [0, 2], [0, 1, 2])]
     )
+    popular, of_slots, tasted = fits[:, kind == 0], fits[:, kind == 1][:, band], fits[:, -1]
 
-    least = max(_LEAST * np.average(fits[1, 1:-1][band], weights=mass) if len(band) else 0, fits[0, 0] / 500)
-    start = replace(known.paths, weight=(fits[1, 1:-1][band] + least) / mass)
-    ratio = _observed_over_predicted(slots, start, fits[1, 0] * known.popularity, sample)
-    blend = CREDIT @ fits
+    least = max(_LEAST * np.average(of_slots[1], weights=mass) if len(band) else 0, popular[0].sum() / 500)
+    start = replace(known.paths, weight=(of_slots[1] + least) / mass)
+    ratio = _observed_over_predicted(slots, start, popular[1] @ shapes * ~new, sample)
     # An estimated popularity is unsure, so a new item leans on its paths.
     unsure = np.where(new, NEW_STANDING * standing ** (NEW_APPEAL - PATH_APPEAL), 1)
     return FactFit(
-        replace(unit.paths, weight=((blend[1:-1][band] + least) * ratio / mass).astype(np.float32)),
+        replace(unit.paths, weight=((CREDIT @ of_slots + least) * ratio / mass).astype(np.float32)),
         replace(
             unit.tastes,
             appeal=unit.tastes.appeal * unsure,
-            gain=unit.tastes.gain * max(blend[-1], least / 10),
+            gain=unit.tastes.gain * max(CREDIT @ tasted, least / 10),
         ),
-        unit.popularity * unsure * blend[0],
+        CREDIT @ popular @ shapes * unsure,
     )
 
 
@@ -150,29 +155,34 @@ def _ungated(slots: Slots, weights: FactWeights) -> PathWeights:
 
 
 def _normal_equations(
-    slots: Slots, unit: FactFit, band: np.ndarray, sample: _Sample
+    slots: Slots, unit: FactFit, shapes: np.ndarray, band: np.ndarray, sample: _Sample
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Over the most popular items, for the features: popularity, the paths of each band, and tastes."""
+    """Over the most popular items, for the features: popularity's shapes, the paths of each band, and tastes."""
     paths, tastes = _ungated(slots, unit.paths), Membership(slots, unit.tastes)
     items, bands = np.argsort(-unit.popularity, kind="stable")[:_FIT_ITEMS], band.max(initial=-1) + 1
     target, returning = paths.target[items].tocoo(), paths.returning[items].tocoo()
-    rows, height = (band[target.col] + 1) * len(items) + target.row, (bands + 2) * len(items)
+    count, shapes = len(shapes) + bands + 1, shapes[:, items].astype(np.float32)
+    rows, height = (band[target.col] + len(shapes)) * len(items) + target.row, count * len(items)
     stacked = csr_array((target.data, (rows, target.col)), (height, len(slots)))
     own = np.bincount(rows, returning.data, height).reshape(-1, len(items))
-    own[0], own[-1] = unit.popularity[items], (tastes.of_items * tastes.targets).sum(1)[items]
+    own[: len(shapes)], own[-1] = shapes, (tastes.of_items * tastes.targets).sum(1)[items]
 
-    gram, pull, source = np.zeros((bands + 2,) * 2), np.zeros(bands + 2), paths.source.T.tocsr()
-    likes = np.cumsum(np.diff(sample.history.indptr)[sample.users])
+    gram, pull, source = np.zeros((count, count)), np.zeros(count), paths.source.T.tocsr()
+    noise, likes = 0.0, np.cumsum(np.diff(sample.history.indptr)[sample.users])
     for liked, wanted in sample.chunks(int(np.clip(np.searchsorted(likes, _FIT_LIKES), 512, _FIT_USERS))):
-        features = sparse.times(stacked, sparse.times(source, liked)).reshape(bands + 2, len(items), -1)
-        features[0] = np.outer(unit.popularity[items], liked.sum(0))
+        features = sparse.times(stacked, sparse.times(source, liked)).reshape(count, len(items), -1)
+        features[: len(shapes)] = shapes[:, :, None] * liked.sum(0)
         features[-1] = tastes.targets[items] @ (tastes.of_items.T @ liked)
         item, user = np.nonzero(here := liked[items])
         features[:, item, user] -= own[:, item] * here[item, user]
         flat = torch.from_numpy(features).flatten(1)
         gram += (flat @ flat.T).numpy()
-        pull += (flat @ torch.from_numpy(wanted[items]).flatten()).numpy()
-    return gram, pull
+        wanted_here = torch.from_numpy(wanted[items]).flatten()
+        pull += (flat @ wanted_here).numpy()
+        noise += float((flat[0] * wanted_here).square().sum())
+    # Facts pay a toll of about what noise could give them, and so leave popularity what is its own.
+    toll = _TOLL * np.sqrt(noise / (gram[0, 0] + 1e-30) * np.diag(gram))
+    return gram, pull - toll * (np.arange(count) >= len(shapes))
 
 
 def _fit_only(gram: np.ndarray, pull: np.ndarray, allowed: np.ndarray) -> np.ndarray:
@@ -180,7 +190,7 @@ def _fit_only(gram: np.ndarray, pull: np.ndarray, allowed: np.ndarray) -> np.nda
     weights, size = np.zeros(len(pull)), np.sqrt(np.diag(gram))
     if len(used := np.flatnonzero(allowed & (size > 1e-5 * size.max()))):
         scaled = gram[np.ix_(used, used)] / np.outer(size[used], size[used])
-        root = np.linalg.cholesky(scaled + 1e-3 * np.eye(len(used)))
+        root = np.linalg.cholesky(scaled + 2e-5 * np.eye(len(used)))
         weights[used] = nnls(root.T, np.linalg.solve(root, pull[used] / size[used]))[0] / size[used]
     return weights
 

@@ -58,6 +58,10 @@ class GroundedConfig(KGINConfig):
     def by_epochs(self) -> bool:
         return self.most_embedding > 0
 
+    @property
+    def idle(self) -> set[str]:
+        return set() if self.by_epochs else VECTOR_SETTINGS
+
 
 class GroundedKGIN(Model):
     """ŷ = popularity + graph paths + tastes + liked together + followed by + again + dislikes.

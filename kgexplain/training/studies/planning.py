@@ -21,14 +21,20 @@ _MOST_CANDIDATES = 300
 # What tuning tries, wherever a model has the setting: these values, and these multiples of its default.
 _VALUES: Grid = {
     "dim": [32, 64, 128],
+    "graph_first": [0.4, 0.55, 0.7, 0.85, 1.0],
     "hops": [1, 2, 3],
     "layers": [1, 2],
     "interval": [1, 3, 10],
     "edge_dropout": [0.2, 0.4, 0.6, 0.8],
     "message_dropout": [0.0, 0.1, 0.3, 0.5],
 }
-_MULTIPLES: Grid = {"learning_rate": [0.3, 1, 3], "l2": [0.1, 0.3, 1, 3, 10], "graph_weight": [0.3, 1, 3]}
-_TYPICAL_PENALTY = 300  # stands in for EASE's l2, which has no fixed default
+_MULTIPLES: Grid = {
+    "learning_rate": [0.3, 1, 3],
+    "l2": [0.1, 0.3, 1, 3, 10],
+    "graph_weight": [0.3, 1, 3],
+    "together_l2": [0.1, 0.2, 0.5, 1, 2, 4],
+}
+_TYPICAL_PENALTY = 300  # stands in for a ridge penalty, which has no fixed default
 
 
 def plan_study(
@@ -103,7 +109,8 @@ def plan_tuning(
 
 
 def _usual_space(model: str) -> Grid:
-    defaults = configure(model, {}).model_dump()
+    config = configure(model, {})
+    defaults = config.model_dump(exclude=config.idle)
     multiples = {
         key: [float(f"{(defaults[key] or _TYPICAL_PENALTY) * factor:.2g}") for factor in factors]
         for key, factors in _MULTIPLES.items()
