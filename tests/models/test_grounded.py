@@ -256,3 +256,32 @@ def test_planted_motives_are_found(items, relations, skew):
     found = train(dataset_of(interactions[["user", "item"]], facts)).intents()
     leading = (found.beta @ found.alpha).idxmax(axis=1)
     assert np.mean([leading[user] == motive for user, motive in planted.items()]) >= 0.95
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("seed", [*range(7), 49])
+def test_any_small_log_trains_and_splits_exactly(seed):
+    rng = np.random.default_rng(seed)
+    users, items, events, days = (
+        int(rng.choice(sizes)) for sizes in ([2, 9, 60], [3, 12, 70], [6, 60, 900], [1, 4, 90])
+    )
+    rows = [
+        (f"u{rng.integers(users)}", f"i{rng.integers(items)}", rng.integers(days), rng.choice([1, 4, 5]))
+        for _ in range(events)
+    ]
+    nodes = [f"i{n}" for n in range(items + 2)] + ["x", "y", "z"]
+    facts = [(rows[0][1], "r0", "x")] + [
+        (rng.choice(nodes), f"r{rng.integers(11)}", rng.choice(nodes)) for _ in range(rng.choice([0, 5, 200]))
+    ]
+    run = train(log_of([*rows, ("u0", "i0", 0, 5)], facts if seed % 4 else None, repeats=bool(seed % 2)))
+    for view in run, run.backtest:
+        histories, n_items = view.histories(), len(view.data.items)
+        pairs = Pairs(histories, *np.indices((len(histories), n_items)).reshape(2, -1))
+        scores = view.model.scores(histories)
+        assert np.isfinite(scores).all()
+        np.testing.assert_allclose(
+            sum(Attribution(view.model, pairs).totals.values()), scores.ravel(), atol=1e-4
+        )
+    if run.can("intents"):
+        found = run.intents()
+        np.testing.assert_allclose([*found.alpha.sum(axis=1), *found.beta.sum(axis=1)], 1, rtol=1e-4)

@@ -117,6 +117,7 @@ def fit_facts(
     popular, of_slots, tasted = fits[:, kind == 0], fits[:, kind == 1][:, band], fits[:, -1]
 
     least = max(_LEAST * np.average(of_slots[1], weights=mass) if len(band) else 0, popular[0].sum() / 500)
+    least = least or 1e-3  # too few rows to tell anything
     start = replace(known.paths, weight=(of_slots[1] + least) / mass)
     ratio = _observed_over_predicted(slots, start, popular[1] @ shapes * ~new, sample)
     # An estimated popularity is unsure, so a new item leans on its paths.
@@ -157,7 +158,7 @@ def _ungated(slots: Slots, weights: FactWeights) -> PathWeights:
 def _normal_equations(
     slots: Slots, unit: FactFit, shapes: np.ndarray, band: np.ndarray, sample: _Sample
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Over the most popular items, for the features: popularity's shapes, the paths of each band, and tastes."""
+    """Over the most popular items. The features are popularity's shapes, each band's paths, and tastes."""
     paths, tastes = _ungated(slots, unit.paths), Membership(slots, unit.tastes)
     items, bands = np.argsort(-unit.popularity, kind="stable")[:_FIT_ITEMS], band.max(initial=-1) + 1
     target, returning = paths.target[items].tocoo(), paths.returning[items].tocoo()

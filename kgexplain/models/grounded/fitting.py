@@ -96,6 +96,8 @@ def fit(
 def refit(slots: Slots, learned: Learned) -> Learned:
     """On the rows of another view. The intents, the penalty and the mixture stay."""
     histories = Histories.stored(slots.graph.data)
+    if not histories.liked.nnz:  # later dislikes overruled every like
+        return learned
     learned = replace(
         _with_facts(slots, learned, _facts(slots, learned.facts.tastes).scaled(learned.graph_first)),
         disliked=disliked_alike(histories),
