@@ -64,8 +64,7 @@ def _imported(name: str) -> list[Row]:
     }
     cases: dict[str, tuple[dict[str, Any], str]] = {
         "vectors": (vectors, "85%"),
-        "top 100 lists": ({"lists": lists.drop(columns="score")}, "75%"),
-        "top 100 lists with scores": ({"lists": lists}, "75%"),
+        "top 100 lists": ({"lists": lists}, "75%"),
     }
     found = []
     for source, (files, floor) in cases.items():

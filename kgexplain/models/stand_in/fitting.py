@@ -27,7 +27,7 @@ Progress = Callable[[float, str], object]
 LEFT_OUT, MOST_LEFT_OUT = 1 / 6, 1000
 _TUNING, _MOST_TUNING = 1 / 6, 400
 _TRIAL_CELLS, _FIT_CELLS, _FEWEST = 5_000_000, 300_000_000, 1500  # users × items
-_TRIAL_PASSES, _LIST_WORK, _PASSES = 20, 1_500_000_000, (10, 120)
+_TRIAL_PASSES, _LIST_WORK, _PASSES = 20, 800_000_000, (12, 120)
 _LONGEST = 300  # of a list; later places count as unlisted
 _CLEAR_GAIN = 0.005
 _AGAIN_SIZES = 0.03, 0.1, 0.2, 0.4, 0.8, 1.6, 4.0, 16.0, 64.0
@@ -37,7 +37,6 @@ _AGAIN_SIZES = 0.03, 0.1, 0.2, 0.4, 0.8, 1.6, 4.0, 16.0, 64.0
 class _Recipe:
     rank: int
     penalty: float = 1.0
-    by_score: bool = False  # whether a list's scores are its heights, or its ranks
     hides_own: bool = True
 
 
@@ -87,7 +86,6 @@ def _chosen(model: Model, source: Dataset, users: np.ndarray) -> _Recipe:
     if model.is_lists:
         ladders = [
             ("hides_own", [False] * data.repeats),
-            ("by_score", [True] * model.config.scored),
             *ladders,
         ]
         ladders += [("rank", [32, 16]), ("rank", [128, 256])]
@@ -105,18 +103,15 @@ def _targets(model: Model, users: np.ndarray, recipe: _Recipe, passes: int | Non
     histories = Histories.stored(model.data, users)
     if not model.is_lists:
         return from_scores(model, histories, recipe.rank)
-    items, scores = rank(model.scores, model.histories(users), _LONGEST)
+    items = rank(model.scores, model.histories(users), _LONGEST)[0]
     row, place = np.nonzero(items >= 0)
     lengths = np.bincount(row)
     heights = np.log((lengths[row] + 2) / (place + 2))
-    if recipe.by_score:
-        above = scores[row, place].astype(float) - scores[row, lengths[row] - 1] + 1e-20
-        heights = above / (np.bincount(row, above) / lengths)[row] + 0.01
     listed = csr_array((heights.astype(np.float32), (row, items[row, place])), histories.liked.shape)
     passes = passes or int(
         np.clip(_LIST_WORK * 64 // (recipe.rank * len(users) * histories.n_items), *_PASSES)
     )
-    return from_lists(histories, listed, recipe.rank, passes, recipe.hides_own)
+    return from_lists(histories, listed, recipe.rank, passes, hides_own=recipe.hides_own)
 
 
 def _manner(model: Model, source: Dataset, targets: Targets) -> Manner:
