@@ -84,10 +84,7 @@ def _chosen(model: Model, source: Dataset, users: np.ndarray) -> _Recipe:
     most = tried(best)
     ladders: list[tuple[str, list]] = [("penalty", [0.25, 0.05])]
     if model.is_lists:
-        ladders = [
-            ("hides_own", [False] * data.repeats),
-            *ladders,
-        ]
+        ladders.insert(0, ("hides_own", [False] * data.repeats))
         ladders += [("rank", [32, 16]), ("rank", [128, 256])]
     elif next(iter(known.values()))[0].basis.shape[1] == best.rank:  # the scores may have more directions
         ladders += [("rank", [256, 512])]
