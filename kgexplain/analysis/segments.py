@@ -160,4 +160,4 @@ def _typical(data: Dataset, members: np.ndarray) -> list[str]:
     inside = counts[liked] / counts.sum()
     weight = inside * np.log(inside / (data.popularity[liked] / data.train.nnz))
     best = np.argsort(-weight, kind="stable")[:TYPICAL_ITEMS]
-    return list(data.items.names[liked[best[weight[best] > 1e-12]]])
+    return list(data.items.labels[liked[best[weight[best] > 1e-12]]])

@@ -97,8 +97,8 @@ def faithfulness_curves(evidence: Evidence) -> go.Figure:
     return figure(
         traces,
         height=360,
-        xaxis=ticks | {"domain": [0, 0.47], "title": {"text": "Deletion: history items removed"}},
-        xaxis2=ticks | {"domain": [0.53, 1], "title": {"text": "Insertion: history items kept"}},
+        xaxis=ticks | {"domain": [0, 0.47], "title": {"text": "Items removed"}},
+        xaxis2=ticks | {"domain": [0.53, 1], "title": {"text": "Items kept"}},
         yaxis={
             "range": [-0.02, 1.03],
             "tickformat": ".0%",

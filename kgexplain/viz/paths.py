@@ -70,9 +70,9 @@ def caveat(explanations: Sequence[Explanation]) -> str | None:
         (kind, abs(value)) for one in explanations for kind, value in one.totals.items() if kind != "level"
     ]
     carried, whole = sum(size for kind, size in sizes if kind not in _NO_PATH), sum(size for _, size in sizes)
-    if carried >= _MINOR * whole:
+    if not carried or carried >= _MINOR * whole:
         return None
-    share = f"only {carried / whole:.0%}" if carried / whole >= 0.01 else "under 1%" if carried else "none"
+    share = f"only {carried / whole:.0%}" if carried / whole >= 0.01 else "under 1%"
     scores = "this score" if len(explanations) == 1 else "these scores"
     rest = (
         "not accounted for by the stand-in"

@@ -151,7 +151,7 @@ def test_intents_and_trust_show_each_verdict_beside_its_evidence(dashboard, run)
         assert run.info.checks["intents"]["verdict"] in view.text and intents.names[0] in view.text
     view.go("Trust")
     assert all(finding["verdict"] in view.text for finding in run.info.checks.values())
-    assert "Deletion: history items removed" in view.text
+    assert "Items removed" in view.text
     view.tab("Planted motives")
     assert "Motives found" in view.text and "music by" in view.text
 

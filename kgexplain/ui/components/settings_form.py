@@ -14,14 +14,17 @@ MAIN = "dim", "intents", "hops", "layers", "epochs", "learning_rate"
 
 
 def choose_settings(model: str) -> dict[str, Any]:
-    """Draw the main settings, and the others folded away. Returns every value, by the setting's name."""
+    """Draw the main settings, and the others folded away. Returns those that were changed.
+
+    So they act as on the command line, where giving one setting can switch on the part that it belongs to.
+    """
     fields = settings_of(model)
     main = [name for name in MAIN if name in fields] or list(fields)
     values = _rows({name: fields[name] for name in main}, model)
     if others := {name: field for name, field in fields.items() if name not in main}:
         with st.expander("More settings"):
             values |= _rows(others, model)
-    return values
+    return {name: value for name, value in values.items() if value != fields[name]["default"]}
 
 
 def describe(model: str, dataset: str, seed: int, config: Mapping[str, Any]) -> str:

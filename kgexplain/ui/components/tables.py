@@ -17,6 +17,8 @@ from kgexplain.ui.runtime import frame, navigation, url
 from kgexplain.viz.figure import file_stem
 from kgexplain.viz.markup import as_text
 
+_LONG = 50  # characters; a phone scrolls to such a cell rather than squeeze it
+
 
 class Column(NamedTuple):
     title: str
@@ -112,7 +114,7 @@ def _cell(value: Any, style: str) -> str:
     if isinstance(value, int | float):
         style = style.replace("+", "") if value == 0 else style
         return format(value, style or ("," if isinstance(value, int) else ",.3f")).replace("-", "−")
-    return as_text(value)
+    return f'<div class="kg-long">{as_text(value)}</div>' if len(str(value)) > _LONG else as_text(value)
 
 
 def _pager(page: int, pages: int, place: str) -> str:

@@ -20,12 +20,15 @@ _VERDICTS = {
 }
 
 
-def chart(figure: go.Figure, how_to_read: str, key: str, **options: Any) -> Any:
+def chart(figure: go.Figure, how_to_read: str, key: str, wide: bool = False, **options: Any) -> Any:
     """A Plotly figure above a plain sentence (Markdown) on how to read it.
 
+    A `wide` one scrolls sideways on a phone.
     `options` go to `st.plotly_chart`, whose result is returned: pass `on_select="rerun"` for clicks.
     """
-    event = st.plotly_chart(figure, key=key, config=_PLOTLY, **options)
+    event = st.container(key=f"wide-{key}" if wide else None).plotly_chart(
+        figure, key=key, config=_PLOTLY, **options
+    )
     st.caption(how_to_read)
     return event
 
@@ -49,15 +52,6 @@ def table(rows: pd.DataFrame, columns: Mapping[str, Any], **options: Any) -> Any
 def text_table(rows: pd.DataFrame, columns: Mapping[str, str], numbers: Sequence[str] = ()) -> None:
     """A short table whose cells wrap, quicker to draw than `table`. The `numbers` columns align right."""
     st.html(markup.text_table(rows, columns, numbers))
-
-
-def pick_row(rows: pd.DataFrame, columns: Mapping[str, Any], key: str, **options: Any) -> pd.Series | None:
-    """A `table` whose rows can be clicked. Returns the clicked row, with all its columns."""
-    event = table(
-        rows, columns, key=key, on_select="rerun", selection_mode=["single-row", "single-cell"], **options
-    )
-    clicked = [*event.selection.rows, *(row for row, _ in event.selection.cells)]
-    return rows.iloc[clicked[0]] if clicked and clicked[0] < len(rows) else None
 
 
 def verdict(finding: Mapping[str, Any], brief: bool = False) -> None:

@@ -36,7 +36,7 @@ def show(run: Run) -> None:
         f"{meaning} Typical items are unusually common in a segment. Click one to list its users.",
         opens=tables.Opens(["segment"], _list_users),
         file=f"segments {chosen}",
-        page_size=8,
+        page_size=12,
     )
     left, right = st.columns(2, gap="large")
     with left:

@@ -55,7 +55,8 @@ def render() -> None:
 
 
 def _summary(info: DatasetInfo) -> None:
-    for column, (key, (label, meaning)) in zip(st.columns(len(_COUNTS)), _COUNTS.items(), strict=True):
-        column.metric(label, f"{info.counts[key]:,}", help=meaning)
+    counts = st.grid(len(_COUNTS), min_column_width=105)
+    for key, (label, meaning) in _COUNTS.items():
+        counts.metric(label, f"{info.counts[key]:,}", help=meaning)
     if notes := [lead + md(info.notes[key]) for key, lead in _NOTES.items() if info.notes.get(key)]:
         st.caption("  \n".join(notes))

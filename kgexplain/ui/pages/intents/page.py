@@ -50,7 +50,7 @@ def _alpha(intents: Intents) -> None:
         + " Habits read no relation, and are left out."
         * ("habit" in intents.kinds)
     )
-    widgets.chart(charts.alpha_heatmap(intents), reading, "intents.alpha")
+    widgets.chart(charts.alpha_heatmap(intents), reading, "intents.alpha", wide=True)
 
 
 def _list_users(intent: str) -> None:
@@ -59,7 +59,7 @@ def _list_users(intent: str) -> None:
 
 
 def _beta(run: Run) -> None:
-    widgets.chart(*_across_users(run), "intents.beta")
+    widgets.chart(*_across_users(run), "intents.beta", wide=True)
 
     found = segment_tables.segments_of(run)
     sizes = found.users["intent"].value_counts()
@@ -89,7 +89,7 @@ def _independence(intents: Intents) -> None:
         charts.independence_heatmap(intents),
         reading,
         "intents.independence",
-        width=max(820, 50 * len(intents.names)),
+        wide=True,
     )
 
 

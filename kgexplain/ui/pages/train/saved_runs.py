@@ -15,7 +15,7 @@ from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.protocols import PROTOCOLS
 from kgexplain.runs import bundle
 from kgexplain.runs.store import UNVERIFIED, RunInfo
-from kgexplain.ui.components import confirm, controls, settings_form, widgets
+from kgexplain.ui.components import confirm, controls, settings_form, tables, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, frame, navigation, url
 from kgexplain.viz.training_curves import training_curves
@@ -68,15 +68,15 @@ def _table(runs: list[RunInfo]) -> None:
     rows["model"] = [info.model if info.verified else "imported, unverified" for info in runs]
     measures = [protocol.measure for protocol in PROTOCOLS.values() if protocol.measure in rows]
     columns = {"name": "Run", "dataset": "Dataset", "model": "Model"} | {
-        measure: st.column_config.NumberColumn(measure, format="%.4f") for measure in measures
+        measure: tables.Column(measure.upper(), ".4f") for measure in measures
     }
-    # Keyed by its rows, so that a click never comes to mean another run.
-    picked = widgets.pick_row(rows, columns, f"train.runs.{hash(tuple(rows['name']))}")
-    name = None if picked is None else picked["name"]
-    if name not in (None, st.session_state.get("train.clicked")):
-        url.put(saved=name)
-    st.session_state["train.clicked"] = name
-    st.caption("Click a run to see it. Figures are comparable only within one dataset.")
+    caption = "Click a run to see it. Figures are from the backtest, and compare only within one dataset."
+    tables.show(rows, columns, "runs", caption, opens=tables.Opens(["name"], _open), page_size=15)
+
+
+def _open(name: str) -> None:
+    url.put(saved=name)
+    st.rerun()
 
 
 def _data_of(run: RunInfo) -> str:
