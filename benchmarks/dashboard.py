@@ -117,8 +117,8 @@ def _tour(visitor: Visitor) -> None:
     visitor.press("By history item", "radio")
     visitor.press("Whole list")
     visitor.press("What if")
-    visitor.pick("Remove from the history")
     visitor.press("Find a counterfactual", "button")
+    visitor.pick("Remove from the history")
     visitor.press("Why not")
     visitor.pick("Why, or why not")
     for title in "Audiences", "Intents", "Trust", "Compare", "Train", "Studies", "Data", "Home", "Explain":

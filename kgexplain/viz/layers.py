@@ -121,8 +121,8 @@ def _untangle(layers: Layers) -> None:
             for slot in column:
                 looks_left = sweep and slot.column > layers.approach
                 heights = [other.y for other in rightward[slot] + (leftward[slot] if looks_left else [])]
-                # The history item of a single item's first reason stands first.
-                slot.y = min(heights) if fixed > 1 and slot.column == layers.approach else fmean(heights)
+                # The intent and history item of a single item's first reason stand first.
+                slot.y = min(heights) if fixed > 1 and slot.column <= layers.approach else fmean(heights)
             column.sort(key=lambda slot: slot.y)
             _spread(column, height)
 

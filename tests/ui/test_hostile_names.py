@@ -125,3 +125,22 @@ def test_one_box_finds_and_chooses_a_user(dashboard):
     view.picker("User").fill("U249")
     view.picker("User").press("Enter")  # before the matches have come
     view.until("ranks 1 for user u249")
+
+
+def test_right_to_left_names_leave_a_path_in_its_order(start_dashboard, small_tables):
+    hebrew = str.maketrans(
+        "abcdefghijklmnopqrstuvwxyz0123456789", "אבגדהוזחטיכלמנסעפצקרשתאבגד" + "אבגדהוזחטי"
+    )
+    rows, facts = small_tables["interactions"], small_tables["triples"][["head", "relation", "tail"]]
+    spelled = {"interactions": rows, "triples": facts}
+    kgexplain.import_dataset(
+        "rtl", **{key: table.map(lambda text: text.translate(hebrew)) for key, table in spelled.items()}
+    )
+    kgexplain.train("rtl", name="rtl")
+    view = start_dashboard().open("explain", paths="Graph paths only")
+    arrows = """cell => [...cell.textContent.matchAll(/[←→]/g)].map(({ index }) => {
+        const range = new Range();
+        range.setStart(cell.firstChild, index), range.setEnd(cell.firstChild, index + 1);
+        return range.getBoundingClientRect().x })"""
+    places = view.page.locator("[role=tabpanel] .kg-table td:nth-child(2)").first.evaluate(arrows)
+    assert len(places) == 2 and places == sorted(places)

@@ -1,5 +1,6 @@
 """Today's view, the backtest and rules, on every page that answers from a run."""
 
+import numpy as np
 import pandas as pd
 
 import kgexplain
@@ -103,6 +104,20 @@ def test_a_stand_ins_reasons_are_labelled_with_their_fidelity(two, tmp_path):
     assert all(
         text in view.text for text in kgexplain.compare("shop-second", "shop-ease").leanings().sentences
     )
+
+
+def test_poor_fidelity_is_said_first(start_dashboard, small_tables):
+    kgexplain.import_dataset("small", **small_tables)
+    data, rng = kgexplain.load_dataset("small"), np.random.default_rng(0)
+    rows = [
+        (user, item, rank)
+        for user in data.users.ids
+        for rank, item in enumerate(rng.permutation(data.items.ids)[:20], 1)
+    ]
+    kgexplain.import_model("small", "dice", lists=pd.DataFrame(rows, columns=["user", "item", "rank"]))
+    view = start_dashboard().open("explain")
+    assert "Fidelity is poor" in view.page.get_by_test_id("stAlertContentWarning").first.inner_text()
+    assert view.text.index("Fidelity is poor") < view.text.index("Recommended")
 
 
 def test_an_imported_model_shows_on_every_page(start_dashboard, demo_copy):

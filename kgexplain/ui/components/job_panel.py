@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from kgexplain import workspace
+from kgexplain.data.dataset import Dataset
 from kgexplain.jobs import queue
 from kgexplain.jobs.queue import Job
 from kgexplain.ui.components.text import md
@@ -18,6 +19,11 @@ _LOOKS = {
     "cancelled": (st.info, ":material/pause_circle:"),
     "interrupted": (st.warning, ":material/warning:"),
 }
+
+
+def is_needed(data: Dataset) -> bool:
+    """Whether a baseline or a stand-in takes too long on this data to be fitted while the page waits."""
+    return len(data.items) > 2000 or data.train.nnz > 200_000
 
 
 def watch(job: Job, draw: Callable[[Job], None]) -> None:

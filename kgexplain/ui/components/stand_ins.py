@@ -15,7 +15,6 @@ from kgexplain.ui.runtime import cache, url
 
 KEY, OWN, STAND_IN = "reasons", "own", "stand-in"
 _LABELS = {OWN: "The model's own parts", STAND_IN: "A stand-in's reasons"}
-_QUICK_ITEMS, _QUICK_ROWS = 2000, 200_000  # up to here, the page fits it in seconds
 
 
 def is_offered(run: Run) -> bool:
@@ -51,7 +50,7 @@ def require(run: Run) -> Run:
         raise UnsupportedError(
             f"The stand-in of {run.name} has not been fitted, and a read-only dashboard trains nothing."
         )
-    if len(run.data.items) <= _QUICK_ITEMS and run.data.train.nnz <= _QUICK_ROWS:
+    if not job_panel.is_needed(run.data):
         _fit(run.without_rules)
         return run
     job = queue.latest("stand-in", run.name)

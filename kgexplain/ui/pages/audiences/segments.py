@@ -14,6 +14,7 @@ from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, navigation, url
 from kgexplain.viz.segments import MOST_DOTS, accuracy_figure, beta_map
 
+_FEW = 7  # segments, whose accuracy leaves room for the map beneath
 _COLUMNS = {"segment": "Segment", "users": "Users", "ndcg": "NDCG@20", "typical": "Typical items"}
 
 
@@ -59,7 +60,7 @@ def show(run: Run) -> None:
             )
     if chosen == BY_INTENT:
         if found.users["intent"].isin(found.beta.columns).any():
-            with left:
+            with left if len(table) > _FEW else right:
                 _map(run, found)
         with right:
             widgets.intents_verdict(run)

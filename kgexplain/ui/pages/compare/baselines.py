@@ -8,8 +8,6 @@ from kgexplain.api import background
 from kgexplain.api.run import Run
 from kgexplain.ui.components import job_panel
 
-_QUICK_ITEMS, _QUICK_ROWS = 2000, 200_000  # up to here, it takes about half a second
-
 
 def available(runs: list[Run]) -> tuple[str, ...]:
     """The baselines that the page can have now. It says why any is missing, and redraws when they are ready.
@@ -26,7 +24,7 @@ def available(runs: list[Run]) -> tuple[str, ...]:
             icon=":material/info:",
         )
         return at_hand
-    is_quick = len(data.items) <= _QUICK_ITEMS and data.train.nnz <= _QUICK_ROWS
+    is_quick = not job_panel.is_needed(data)
     if is_quick or (job := background.start_baselines([run.info for run in runs])).state != "running":
         return BASELINES
     st.info(
