@@ -33,7 +33,8 @@ def test_no_held_out_rows_no_graph_a_self_loop_and_a_user_with_every_item(start_
         view.go("Trust")
         assert "Do the intents matter?" in view.text
         view.go("Explain")
-        view.tab("Whole list")
+        if dataset == "tiny":  # and then the page keeps this tab
+            view.tab("Whole list")
         assert "The top 10 in one graph" in view.text
     view.go("Home")
     assert "An example from the run bare" in view.text
