@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import accuracy, commands, dashboard, gpu, inputs, peer, scale, stand_ins, tasks
+from benchmarks import (
+    accuracy,
+    catalogue,
+    commands,
+    dashboard,
+    gpu,
+    inputs,
+    peer,
+    sasrec,
+    scale,
+    stand_ins,
+    tasks,
+)
 from benchmarks.harness import Row
 
 SECTIONS = {
@@ -17,6 +29,8 @@ SECTIONS = {
     "motives": accuracy.motives,
     "stand-ins": stand_ins.rows,
     "peer": peer.rows,
+    "sasrec": sasrec.rows,
+    "catalogue": catalogue.rows,
     "ml1m": scale.ml1m,
     "amazon": scale.amazon,
     "growth": scale.growth,
@@ -38,6 +52,7 @@ def main(
     lastfm: Folder = None,
     ml1m: Folder = None,
     grocery: Folder = None,
+    whole_grocery: Folder = None,
     workspace: Annotated[
         Path | None, typer.Option(help="Keep datasets and runs here for the next time.")
     ] = None,
@@ -51,6 +66,7 @@ def main(
         "lastfm": lastfm,
         "ml1m": ml1m,
         "grocery": grocery,
+        "whole-grocery": whole_grocery,
     }
     inputs.folders.update({name: folder for name, folder in given.items() if folder})
     with tempfile.TemporaryDirectory() as scratch:

@@ -51,7 +51,9 @@ def ranking() -> Iterator[Row]:
 def explanations() -> Iterator[Row]:
     found = isolated(_explanation_figures, inputs.run("movielens-100k", "kgin-grounded"))[0]
     yield Row("movielens-100k: largest gap between parts and score", f"{found['error']:.0e}", "1e-4")
-    yield Row("movielens-100k: top 10 kept by paths alone", f"{found['kept']:.0%}", "75%", "90%")
+    yield Row(
+        "movielens-100k: median share of a score outside the three exported reasons", f"{found['rest']:.0%}"
+    )
     dropped = f"{found['top']:.0%} against {found['random']:.0%}: {found['top'] / found['random']:.1f} times"
     yield Row("movielens-100k: out of the top 10 without three top, or random, items", dropped, "3 times")
     result = "found for {found:.0%}, median size {size:.0f}, slowest {slowest:.2f} s".format(**found)
@@ -90,6 +92,7 @@ def _explanation_figures(name: str) -> dict[str, float]:
     run, rng = load_run(name), np.random.default_rng(0)
     checks = cheap_checks(run.model, run.model, cases=300)
     deletion = checks["faithfulness"]["evidence"]["deletion"]
+    exported = run.recommendations_with_reasons()
     errors, sizes, times = [], [], []
     for user in rng.choice(run.data.users.ids, 300, replace=False):
         item = rng.choice(run.recommend(user)["item"])
@@ -99,7 +102,7 @@ def _explanation_figures(name: str) -> dict[str, float]:
         errors.append(abs(sum(part.value for part in explanation.parts) - explanation.score))
     return {
         "error": max(errors),
-        "kept": checks["paths"]["evidence"]["top10_kept"]["mean"],
+        "rest": (exported["rest"] / exported["score"]).abs().median(),
         "top": 1 - deletion["explanation"][2]["mean"],
         "random": 1 - deletion["random"][2]["mean"],
         "found": np.count_nonzero(sizes) / len(sizes),

@@ -2,9 +2,13 @@
 
 import multiprocessing
 import resource
+import subprocess
+import sys
 import time
+import venv
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
@@ -22,6 +26,20 @@ def isolated(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]
     """The function's result, and the peak memory in GB of the new process that ran it."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_peak, function, *arguments).result()
+
+
+def peer_python(name: str, *installs: str) -> Path:
+    """The interpreter of a peer's own environment, made once by a `pip install` with each of `installs`."""
+    folder = Path(__file__).with_name(".peer") / name
+    python, ready = folder / "bin" / "python", folder / "ready"
+    if not ready.exists():
+        venv.create(folder, with_pip=True)
+        for words in installs:
+            subprocess.run(
+                [python, "-m", "pip", "install", "-q", *words.split()], stdout=sys.stderr, check=True
+            )
+        ready.touch()
+    return python
 
 
 def timed(function: Callable[..., Any], *arguments: Any) -> float:

@@ -2,9 +2,7 @@
 
 import json
 import subprocess
-import sys
 import tempfile
-import venv
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
@@ -12,9 +10,8 @@ from statistics import median
 from typing import Any
 
 from benchmarks import inputs
-from benchmarks.harness import Row, isolated, timed
+from benchmarks.harness import Row, isolated, peer_python, timed
 
-_ENVIRONMENT = Path(__file__).with_name(".peer")
 # RecBole's own pins do not resolve beside a current PyTorch, so its needs are listed here.
 _NEEDS = """torch==2.13.0 numpy<2 scipy<1.13 pandas<2.3 scikit-learn colorama colorlog psutil pyyaml
 setuptools tabulate tensorboard texttable thop tqdm"""
@@ -95,12 +92,7 @@ def _step_time(name: str, settings: dict[str, Any]) -> tuple[float, int]:
 
 
 def _recbole(folder: str, model: str, epochs: int) -> dict[str, Any]:
-    python, ready = _ENVIRONMENT / "bin" / "python", _ENVIRONMENT / "ready"
-    if not ready.exists():
-        venv.create(_ENVIRONMENT, with_pip=True)
-        for packages in _NEEDS.split(), ["--no-deps", "recbole==1.2.1"]:
-            subprocess.run([python, "-m", "pip", "install", "-q", *packages], stdout=sys.stderr, check=True)
-        ready.touch()
+    python = peer_python("recbole", _NEEDS, "--no-deps recbole==1.2.1")
     script = Path(__file__).with_name("recbole_side.py")
     printed = subprocess.check_output(
         [python, "-W", "ignore", script, model, str(epochs)], cwd=folder, text=True

@@ -18,8 +18,8 @@ def ml1m() -> Iterator[Row]:
     for model in MODELS:
         info, peak = isolated(inputs.train, name, model, {})
         result = f"{info.seconds:.0f} s, {peak:.1f} GB"
-        result += f" ({info.epochs} epochs, NDCG@20 {info.metrics['ndcg@20']:.3f})"
-        yield Row(f"{name}: `{model}` to early stop", result, "3 min, 2 GB", "1 min")
+        result += f" ({f'{info.epochs} epochs, ' * bool(info.epochs)}NDCG@20 {info.metrics['ndcg@20']:.3f})"
+        yield Row(f"{name}: `{model}` training", result, "3 min, 2 GB", "1 min")
     times = ", ".join(f"`{model}` {isolated(_export, f'{name}-{model}')[0]:.1f} s" for model in MODELS)
     yield Row(f"{name}: top 10 with reasons for all users, to Parquet", times, "30 s", "10 s")
 
@@ -27,10 +27,13 @@ def ml1m() -> Iterator[Row]:
 def amazon() -> Iterator[Row]:
     name = inputs.dataset("amazon-size")
     for model in MODELS[:2]:
-        info, peak = isolated(inputs.train, name, model, {"epochs": 2})
-        first, second = (point["seconds"] for point in info.history[:2])
-        result = f"{second - first:.1f} s, {peak:.1f} GB (once before the first: {2 * first - second:.0f} s)"
-        yield Row(f"Amazon-Book size: `{model}` epoch with validation", result, "30 s, 4 GB", "10 s")
+        by_epochs = model != "kgin-grounded"
+        info, peak = isolated(inputs.train, name, model, {"epochs": 2} if by_epochs else {})
+        if by_epochs:
+            result = f"{info.history[1]['seconds'] - info.history[0]['seconds']:.1f} s, {peak:.1f} GB"
+            yield Row(f"Amazon-Book size: `{model}` epoch with validation", result, "30 s, 4 GB", "10 s")
+        else:
+            yield Row(f"Amazon-Book size: `{model}` training", f"{info.seconds:.0f} s, {peak:.1f} GB", "4 GB")
         ranking, explaining = isolated(_rank_and_explain, info.name)[0]
         yield Row(f"Amazon-Book size: `{model}` full ranking", f"{ranking:.1f} s", "15 s", "6 s")
         work = f"Amazon-Book size: `{model}` explanation, heaviest user, items beside hubs, p95"
@@ -47,7 +50,9 @@ def growth() -> Iterator[Row]:
         result = f"{small:.1f} to {large:.1f} s ({large / small:.0f} times)"
         result += f"; {small_peak:.1f} to {large_peak:.1f} GB"
         yield Row(
-            f"From ml1m size to ten times that: `{model}`, a fit of three epochs", result, "about linear"
+            f"From ml1m size to ten times that: `{model}`, a fit (of three epochs, if it has any)",
+            result,
+            "about linear",
         )
 
 
@@ -55,7 +60,7 @@ def _three_epochs(name: str, model: str) -> float:
     from kgexplain import load_dataset
     from kgexplain.training.trainer import fit
 
-    return fit(load_dataset(name), model, {"epochs": 3}).seconds
+    return fit(load_dataset(name), model, {} if model == "kgin-grounded" else {"epochs": 3}).seconds
 
 
 def _export(name: str) -> float:

@@ -54,7 +54,7 @@ def rows() -> Iterator[Row]:
         if plan.dataset in _NO_PUBLIC_COPY and plan.dataset not in inputs.folders:
             yield Row(f"`{name}`", f"not run: it needs `--{plan.dataset} FOLDER`")
             continue
-        found: _Result = isolated(_measure, name, inputs.dataset(plan.dataset))[0]
+        found: _Result = isolated(measure, name, inputs.dataset(plan.dataset))[0]
         ratio = f"{found.ndcg / found.baseline_ndcg:.2f} times {found.baseline}'s {found.baseline_ndcg:.3f}"
         als = f"; ALS {found.als_ndcg:.3f}" * (plan.hold_out != "new_items")
         yield Row(f"`{name}`: NDCG@{found.k}", f"{found.ndcg:.3f}, {ratio}{als}", plan.floor, plan.aim)
@@ -63,7 +63,7 @@ def rows() -> Iterator[Row]:
         yield Row(f"`{name}`: training", f"{found.seconds:.1f} s, {pace}")
 
 
-def _measure(name: str, dataset: str) -> _Result:
+def measure(name: str, dataset: str) -> _Result:
     import numpy as np
 
     import kgexplain
