@@ -36,6 +36,7 @@ KINDS = _Words(
         "taste": "Tastes",
         "dislike": "Disliked items",
         "new": "Being new",
+        "favoured": "Favoured for everybody",
         "level": "The user's baseline score",
         "unexplained": "Not accounted for by the stand-in",
     },
