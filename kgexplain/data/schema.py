@@ -121,8 +121,12 @@ def migrate(con: Connection, version: int) -> None:
             con.execute(f"CREATE TEMP VIEW {table} AS {_FROM_FORMAT_1.get(table, empty)}")
 
 
-def count_rows(con: Connection) -> dict[str, int]:
-    return {what: scalar(con, f"SELECT count(*) FROM {table}") for what, table in _COUNTED.items()}
+def count_rows(con: Connection, pairs: int) -> dict[str, int]:
+    """`pairs` is the number of interactions, which takes long to count again."""
+    return {
+        what: pairs if what == "interactions" else scalar(con, f"SELECT count(*) FROM {table}")
+        for what, table in _COUNTED.items()
+    }
 
 
 def fingerprint(con: Connection, notes: dict[str, Any], version: int = FORMAT) -> str:

@@ -74,7 +74,7 @@ def load_dataset(name: str, fingerprint: str | None = None) -> "Dataset":
             return Vocab(kind, array(table, "id"), array(table, "name"))
 
         def optional(cell: str, unknown: str = "'nan'::DOUBLE") -> np.ndarray | None:
-            known = scalar(con, f"SELECT count({cell}) FROM {events}")
+            known = scalar(con, f"SELECT true FROM {events} AND {cell} IS NOT NULL LIMIT 1")
             return array(events, f"coalesce({cell}, {unknown})") if known else None
 
         events, users = "event_idx WHERE weight <> 0", Vocab("user", array("users", "id"))

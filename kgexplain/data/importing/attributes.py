@@ -1,7 +1,7 @@
 """Attributes of users, from the further columns of a user table. They never reach the graph."""
 
 from kgexplain.data.importing.linking import require_match
-from kgexplain.data.importing.reading.names import untyped
+from kgexplain.data.importing.reading.names import is_called, untyped
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.sql import literal, scalar
 
@@ -22,7 +22,8 @@ def store_attributes(stage: Stage) -> None:
                 CREATE OR REPLACE TEMP TABLE latest AS
                 SELECT {sheet.cell("user")} AS user, arg_max({cells.cell}, line) FILTER (
                     lower({cells.cell}) NOT IN {_MISSING}) AS value FROM {cells.rows} GROUP BY 1""")
-            if not stage.count(f"in_attributes WHERE attribute = {name}") and _tells_users_apart(stage):
+            is_new = not stage.count(f"in_attributes WHERE attribute = {name}")
+            if is_new and _tells_users_apart(stage, cells.name):
                 report.findings.append(
                     f"The user column {cells.name!r} is left out: like a name, it groups nobody."
                 )
@@ -37,7 +38,7 @@ def store_attributes(stage: Stage) -> None:
     report.attributes = dict(con.execute(filled).fetchall())
 
 
-def _tells_users_apart(stage: Stage) -> bool:
+def _tells_users_apart(stage: Stage, name: str) -> bool:
     """Whether nearly every user has a text of their own. Numbers and dates can be put in ranges."""
     users, values, ordered, emails = scalar(
         stage.con,
@@ -45,4 +46,6 @@ def _tells_users_apart(stage: Stage) -> bool:
             count(*) FILTER (value SIMILAR TO '-?[0-9]{1,8}([.,][0-9]+)?|[0-9]{4}-[0-9]{2}-[0-9]{2}.*'),
             count(*) FILTER (value LIKE '%_@_%._%')) FROM latest""",
     )
+    if is_called("contact", name) and values > 3:  # first names recur, and a phone is no number to range
+        return True
     return emails > users / 2 or (users >= _FEW_USERS and values > 0.8 * users and ordered < 0.8 * users)

@@ -18,9 +18,11 @@ _LOAN = "borrow|loan|^rent"
 _WEIGHTS = {
     "return|refund|cancel|chargeback": None,
     "dislike|thumbs?down|downvote|notinterested|^hide": -1.0,
-    "remove|delete|^un(like|fav|save|follow|sub)|impression|display|search|skip|abandon": 0.0,
-    "cart|basket|bag$|wish|fav|bookmark|save|share|(watch|play)list|(begin|start|initiate)checkout": 0.5,
-    "(?<!re)view|preview|click|^pv$|visit|open|detail|browse": 0.2,
+    "remove|delete|^un(like|fav|save|follow|sub)|impression|display|search|skip|abandon"
+    "|^session|engagement|^(log|sign)(in|out|up)|viewitemlist|(product|item)listview": 0.0,
+    "cart|basket|bag$|wish|fav|bookmark|save|share|(watch|play)list|(begin|start|initiate)checkout"
+    "|checkout(start|progress|step|option)|(payment|shipping)info": 0.5,
+    "(?<!re)view|preview|click|^pv$|visit|open|detail|browse|^select|scroll|hover|^tap": 0.2,
     _PURCHASE: 1.0,
     _LOAN: 1.0,
     "like|thumbs?up|upvote|^rat(e|ing)|review|watch|play|listen|stream|^read|complete|finish": 1.0,
@@ -28,8 +30,9 @@ _WEIGHTS = {
 _MOST_TYPES = 50
 _TAKES_BACK = "returns?|refunds?|chargeback|creditnote"
 _VOID = (
-    "(order|fully|full|payment|wc|is)?(cancell?ed|cancel|returned|refunded|void(ed)?|failed|declined|rejected)"
-    "(by.*)?|cancellation"
+    "(order|fully|full|payment|wc|is)?(cancell?ed|cancel|returned|refunded|void(ed)?|failed|declined|rejected"
+    "|unavailable|abandoned|trash|checkoutdraft)(by.*)?|cancellation"
+    "|storniert|storno|annul[eé]e?|rembours[eé]e?|(cancel|anul|reembols)ad[oa]|annullato|geannuleerd"
 )
 _NOT_SET = ("0", "0.0", "false", "no", "n", "f", "null", "none", "nan", "nat", "n/a", "na", "-", "\\n")
 

@@ -17,13 +17,15 @@ from kgexplain.data.importing.reading.names import (
     is_id,
     is_index,
     name_value_pairs,
+    outcomes,
     plain,
     rank,
     roles_of,
 )
 from kgexplain.data.importing.reading.table import Table
-from kgexplain.data.importing.reading.values import SPELLED_DATE
+from kgexplain.data.importing.reading.values import NO, SPELLED_DATE, YES
 from kgexplain.data.importing.respelling import canonical
+from kgexplain.data.sql import scalar
 
 Entrant = TypeVar("Entrant")
 
@@ -57,6 +59,8 @@ def worth_copying(table: Table, kind: str, header: Header, may_join: bool) -> li
             or named
             or is_called("order", name)
             or is_id(name)
+            or is_called("web address", name)
+            or is_called("taken back", name)
             or (short and (dated or may_join))
         )
 
@@ -77,6 +81,8 @@ def guess_interactions(raw: Raw, items: Raw | None) -> None:
         fitting = _nominees(raw, role) if role != "timestamp" and _is_open(raw, role) else []
         if role == "rating":  # a `label` may be a record label
             fitting = [n for n in fitting if plain(raw.names[n]) != "label" or raw.share(n, _IS_NUMBER) > 0.5]
+        if role == "event":  # `purchased` may be a date or a count
+            fitting = [n for n in fitting if not outcomes(raw.names[n]) or _is_yes_or_no(raw, n)]
         _settle(raw, role, fitting[:1])
     # One of the two may go by an unusual word, as in `patron_no` or `wine_id`.
     if len(missing := [role for role in ("user", "item") if role not in raw.roles]) == 1 and not raw.problem:
@@ -85,8 +91,28 @@ def guess_interactions(raw: Raw, items: Raw | None) -> None:
         ids = [
             n for n in ids if not is_called("order", raw.names[n]) and not is_called("other id", raw.names[n])
         ]
+        if not ids and missing == ["item"]:  # a diary gives a film's address
+            ids = [n for n in _free(raw) if is_called("web address", raw.names[n]) and not _is_unique(raw, n)]
         _settle(raw, missing[0], ids if len(ids) == 1 else [])
     _finish(raw)
+
+
+def guess_sequence(logs: list[Raw]) -> None:
+    """Without times, a column that numbers each user's orders from 1 puts them in sequence."""
+    if not logs or not all("user" in raw.roles and _is_open(raw, "timestamp") for raw in logs):
+        return
+    free = [{raw.names[n]: n for n in _free(raw) if is_called("order", raw.names[n])} for raw in logs]
+    for name in (name for name in free[0] if all(name in each for each in free)):
+        rows = " UNION ALL ".join(
+            f"SELECT {raw.cell('user')} AS user, try_cast(c{each[name]} AS INTEGER) AS n FROM {raw.name}"
+            for raw, each in zip(logs, free, strict=True)
+        )
+        users = f"SELECT min(n) AS low, max(n) AS high FROM ({rows}) GROUP BY user"
+        counts = "count(*) FILTER (low = 1) > greatest(1, 0.8 * count(*)) AND max(high) > 1"
+        if scalar(logs[0].con, f"SELECT {counts} FROM ({users})"):
+            for raw, each in zip(logs, free, strict=True):
+                raw.roles["timestamp"] = each[name]
+            return
 
 
 def guess_keyed(raw: Raw, interactions: list[Raw]) -> None:
@@ -159,6 +185,11 @@ def _is_unique(raw: Raw, position: int) -> bool:
     return bool(raw.ask(f"count(DISTINCT c{position}) = count(c{position})"))
 
 
+def _is_yes_or_no(raw: Raw, position: int) -> bool:
+    yes, no = (raw.share(position, f"lower({{}}) IN {words}") for words in (YES, NO))
+    return 0 < yes < 1 and yes + no > 0.999
+
+
 def _is_title(raw: Raw, position: int) -> bool:
     name = raw.names[position]
     return not is_id(name) and (
@@ -171,11 +202,11 @@ def _keys(raw: Raw, role: str) -> list[int]:
     if len(nominees := _nominees(raw, role) if _is_open(raw, role) else []) < 2:
         return nominees
     filled = {n: raw.ask(f"count(c{n})") for n in nominees}
-
     variety = {n: raw.ask(f"approx_count_distinct(c{n})") for n in nominees}
 
     def weakness(n: int) -> tuple[bool, ...]:
-        is_title = role == "item" and _is_title(raw, n)
+        # An artist or an album is what a track belongs to.
+        is_title = role == "item" and (_is_title(raw, n) or plain(raw.names[n]) in ("artist", "album"))
         # Items without a code are few; guests without a customer number may be many.
         sparse = filled[n] < max(filled.values()) / 2
         # `Item #` may count an order's lines.
@@ -301,7 +332,9 @@ def _names(raw: Raw) -> list[int]:
             return False
         verdict = raw.log.judge(f"c{n}", raw.names[n]) if raw.log else Verdict.ITEM
         says_so = n in nominees and (is_called("of goods", raw.names[n]) or plain(raw.names[n]) == "title")
-        return verdict is Verdict.ITEM or (verdict is Verdict.UNKNOWN and says_so)
+        if verdict is Verdict.UNKNOWN and says_so:  # unlike Mr, Ms and Dr, names tell items apart
+            return bool(raw.ask(f"count(DISTINCT c{n}) > count(DISTINCT {item}) FILTER (c{n} NOT NULL) / 4"))
+        return verdict is Verdict.ITEM
 
     for n in nominees:
         sure = is_called("title", raw.names[n])

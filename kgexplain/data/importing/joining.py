@@ -3,7 +3,7 @@
 import re
 
 from kgexplain.data.importing.raw import Join, Raw
-from kgexplain.data.importing.reading.names import PEOPLE, candidates, is_called, is_id, plain
+from kgexplain.data.importing.reading.names import PEOPLE, candidates, is_called, is_id, plain, rank
 from kgexplain.data.importing.reading.sources import stem
 from kgexplain.data.importing.respelling import canonical
 
@@ -41,6 +41,32 @@ def join_tables(raws: list[Raw]) -> None:
                 continue
             if keys := join_key(main.kind, _as_chosen(main), _as_chosen(side), side.table.label):
                 _add_columns(main, side, *keys, added)
+
+
+def join_accounts(users: Raw, logs: list[Raw]) -> str:
+    """Some shops give each order a new customer id, and say in the user table whose it is.
+
+    Put the lasting id in its place, and return a sentence that says so; nothing if there is none.
+    """
+    lasting = [n for n in users.copied if rank("users", "user", users.names[n]) == 0]
+    passing = [n for n in users.copied if n not in lasting and _names_a_user(users.names[n], logs)]
+    if not (lasting and passing) or users.header.chosen.get("user", lasting[0]) != lasting[0]:
+        return ""
+    person, account = f"c{lasting[0]}", f"c{passing[0]}"
+    if not users.ask(f"count({person}) = count(*) AND count(DISTINCT {account}) = count(*)"):
+        return ""
+    for log in logs:
+        log.con.execute(f"""
+            UPDATE {log.name} SET {log.cell("user")} = side.{person} FROM {users.name} side
+            WHERE {log.name}.{log.cell("user")} = side.{account}""")
+    users.roles["user"] = lasting[0]
+    users.copied.remove(passing[0])
+    new, old = users.names[lasting[0]], users.names[passing[0]]
+    return f"Users go by {new!r}, which {users.table.label} gives for each {old!r}."
+
+
+def _names_a_user(name: str, logs: list[Raw]) -> bool:
+    return bool(logs) and all(plain(log.columns.get("user", "")) == plain(name) for log in logs)
 
 
 def _as_chosen(raw: Raw) -> list[str]:

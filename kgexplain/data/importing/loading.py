@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from kgexplain.data.importing import guessing, rows
-from kgexplain.data.importing.joining import join_tables
+from kgexplain.data.importing.joining import join_accounts, join_tables
 from kgexplain.data.importing.raw import Raw
 from kgexplain.data.importing.reading.header import Choices, find_column, guess_header, refusal
 from kgexplain.data.importing.reading.names import KINDS, roles_of
@@ -35,6 +35,10 @@ def load_inputs(stage: Stage, opener: Opener, inputs: list[Input], share: float)
     for raw, _ in raws:
         if raw.problem:
             raise refusal(raw.table, raw.kind, replace(raw.header, roles=raw.roles, problem=raw.problem))
+    logs = [raw for raw, _ in raws if raw.kind == "interactions" and not raw.joins]
+    stage.report.findings += filter(
+        None, (join_accounts(raw, logs) for raw, _ in raws if raw.kind == "users")
+    )
     catalogues = [raw for raw, _ in raws if raw.kind == "items" and not raw.joins]
     for raw, given in raws:
         rows.describe(stage, raw, given.split, given.facts, catalogues)
@@ -142,5 +146,6 @@ def _guess(raws: list[Raw]) -> None:
     logs, items, users = ([raw for raw in raws if raw.kind == kind and not raw.joins] for kind in _WEIGHED)
     for raw in logs:
         guessing.guess_interactions(raw, items[0] if items else None)
+    guessing.guess_sequence(logs)
     for raw in items + users:
         guessing.guess_keyed(raw, logs)

@@ -53,6 +53,8 @@ class Log:
         if by_item and by_item.beyond_chance >= _AGREES:
             owners = min((each.beyond_chance for each in (by_user, by_order) if each), default=0)
             sure = by_item.groups >= _ENOUGH_ITEMS and owners < by_item.beyond_chance - 0.05
+            if by_owner is None and is_called("place", name):  # neighbours buy alike, and nobody bought twice
+                sure = False
             return Verdict.ITEM if varies or sure or of_goods else Verdict.UNKNOWN
         if is_called("price", name) and (varies or by_order is None) and (by_item or varies):
             return Verdict.ITEM
@@ -61,9 +63,18 @@ class Log:
         if by_item or (by_owner and not varies):
             return Verdict.PERSON
         # No item has two customers, as in a shop of single pieces.
-        if varies and (of_goods or (by_order and self._is_a_category(cell))):
+        if varies and (of_goods or (by_order and not is_called("place", name) and self._is_a_category(cell))):
             return Verdict.ITEM
         return Verdict.UNKNOWN
+
+    def without_personal(self, cell: str, name: str) -> str:
+        """SQL for an item's column without the words that one customer alone has, such as an engraving."""
+        shared = f"SELECT {cell} FROM {self.rows} GROUP BY 1 HAVING min({self.user}) < max({self.user})"
+        kept = f"{cell} IN ({shared}) OR NOT regexp_matches({cell}, '\\pL{{3}}')"
+        if is_called("of goods", name) and not is_called("customised", name):  # the brand of a single sale
+            alike = f"SELECT {self.item} FROM {self.rows} GROUP BY 1 HAVING min({cell}) = max({cell})"
+            kept += f" OR {self.item} IN ({alike})"
+        return f"CASE WHEN {kept} THEN {cell} END"
 
     def _is_a_category(self, cell: str) -> bool:
         """Words that most rows have and that several customers share, unlike an amount or an engraving."""

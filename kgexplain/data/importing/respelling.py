@@ -3,12 +3,14 @@
 from kgexplain.data.importing.stage import Stage
 
 _FLOAT = "regexp_full_match({}, '[0-9]+[.,]0+')"
-_RESPELLED = r"0[0-9]+|[0-9]+[.,]0+|<[a-z]+:\S*>"
+_WIKIDATA = r"(?:https?://www\.wikidata\.org/(?:entity|wiki)/|wd:)"
+_RESPELLED = r"0[0-9]+|[0-9]+[.,]0+|<[a-z]+:\S*>|" + _WIKIDATA + "Q[0-9]+"
 
 
 def canonical(text: str) -> str:
     """SQL for an id without what a spreadsheet, a float or RDF adds to it or takes from it."""
-    return rf"regexp_replace({text}, '^(?:0*([0-9]+?)(?:[.,]0+)?|<([a-z]+:\S*)>)$', '\1\2')"
+    forms = rf"0*([0-9]+?)(?:[.,]0+)?|<?{_WIKIDATA}(Q[0-9]+)>?|<([a-z]+:\S*)>"
+    return rf"regexp_replace({text}, '^(?:{forms})$', '\1\2\3')"
 
 
 def join_spellings(stage: Stage) -> None:
@@ -23,6 +25,32 @@ def join_spellings(stage: Stage) -> None:
     for what, columns in spaces.items():
         if sum(f"in_{file.table}" in dict(columns) for file in stage.report.files) > 1:
             _join(stage, what, columns)
+    _join_emails(stage, spaces["user"])
+
+
+def _join_emails(stage: Stage, columns: list[tuple[str, str]]) -> None:
+    """People type their address in either case. A stored id stays."""
+    ids = " UNION ".join(
+        f"SELECT DISTINCT file, {column} AS id FROM {table} WHERE {column} LIKE '%@%.%'"
+        for table, column in columns
+    )
+    stage.con.execute(f"""
+        CREATE OR REPLACE TEMP TABLE respelled AS
+        FROM (SELECT unnest(list(DISTINCT id)) AS old,
+                first(id ORDER BY {stage.is_carried} DESC, id DESC) AS new
+            FROM ({ids}) GROUP BY lower(id) HAVING count(DISTINCT id) FILTER ({stage.is_carried}) < 2)
+        WHERE old <> new""")
+    if count := stage.count("respelled"):
+        _respell(stage, "user", columns)
+        stage.report.findings.append(
+            f"Email addresses that differ only in case are one user ({count:,} joined)."
+        )
+
+
+def _respell(stage: Stage, what: str, columns: list[tuple[str, str]]) -> None:
+    sheets = {"item": stage.sheets, "user": stage.user_sheets}.get(what, [])
+    for table, column in columns + [(sheet.name, sheet.cell(what)) for sheet in sheets]:
+        stage.con.execute(f"UPDATE {table} SET {column} = new FROM respelled WHERE {column} = old")
 
 
 def _join(stage: Stage, what: str, columns: list[tuple[str, str]]) -> None:
@@ -36,7 +64,7 @@ def _join(stage: Stage, what: str, columns: list[tuple[str, str]]) -> None:
         CREATE OR REPLACE TEMP TABLE respelled AS
         FROM (SELECT unnest(list(DISTINCT id)) AS old,
                 first(id ORDER BY {stage.is_carried} DESC, regexp_matches(id, '[.,]0+$|^<'),
-                    length(id) DESC, id) AS new
+                    regexp_matches(id, '^{_WIKIDATA}'), length(id) DESC, id) AS new
             FROM spellings GROUP BY {canonical("id")} HAVING count(*) = count(DISTINCT file)
                 AND count(DISTINCT id) FILTER ({stage.is_carried}) < 2)
         WHERE old <> new;
@@ -50,11 +78,9 @@ def _join(stage: Stage, what: str, columns: list[tuple[str, str]]) -> None:
     if ("in_triples", "head") in columns:  # a number as a tail may be a plain value
         con.execute(
             "UPDATE in_triples SET tail = new FROM respelled WHERE tail = old "
-            "AND (old LIKE '<%' OR old IN (SELECT head FROM in_triples))"
+            "AND (old LIKE '<%' OR regexp_matches(old, 'Q[0-9]+$') OR old IN (SELECT head FROM in_triples))"
         )
-    sheets = {"item": stage.sheets, "user": stage.user_sheets}.get(what, [])
-    for table, column in columns + [(sheet.name, sheet.cell(what)) for sheet in sheets]:
-        con.execute(f"UPDATE {table} SET {column} = new FROM respelled WHERE {column} = old")
+    _respell(stage, what, columns)
     old, new = con.execute("FROM respelled ORDER BY old LIMIT 1").fetchall()[0]
     stage.report.warn(
         f"Ids of {what.replace('y', 'ie')}s that the files spell differently were joined ({count:,} in all): "

@@ -9,17 +9,18 @@ from kgexplain.data.importing.options import AmbiguousError
 from kgexplain.data.importing.ownership import Verdict
 from kgexplain.data.importing.ratings import read_rating
 from kgexplain.data.importing.raw import Raw
-from kgexplain.data.importing.reading.names import KINDS, is_called, plain
-from kgexplain.data.importing.reading.values import SPELLED_DATE
+from kgexplain.data.importing.reading.names import KINDS, is_called, outcomes, plain, rank
+from kgexplain.data.importing.reading.values import NO, SPELLED_DATE, YES
 from kgexplain.data.importing.respelling import canonical
 from kgexplain.data.importing.stage import Stage
-from kgexplain.data.report import FileRead
+from kgexplain.data.report import FileRead, spell_rows
 from kgexplain.data.sql import literal, scalar
 from kgexplain.errors import Hint, KgexplainError
 
 _MOST_RAGGED = 0.2  # a larger share means that the file was not understood, rather than that rows are bad
 _TRAILING = ("status", "quantity")  # often empty, so a row may end before them
 _CLOCK_NAME = re.compile("(order|sale|purchase|event|invoice|trans.*)?time")
+_GUESTS = "('0', '0.0', '-1', 'guest', 'anonymous')"
 _SIDE_KINDS = {"interactions": "orders", "items": "lookups"}  # in the ledger, of a table joined to another
 
 
@@ -45,6 +46,9 @@ def describe(stage: Stage, raw: Raw, split: int | None, facts: bool, catalogues:
     if kind == "interactions" and (clock := _add_clock(raw)) is not None:
         used.add(clock)
         form += f"; the time of day from {raw.names[clock]}"
+    if less := _taken_back(raw):
+        used.update(less)
+        form += f"; the quantity less {' and '.join(raw.names[n] for n in less)}"
     if more := raw.statuses()[1:]:
         form += f"; the status also from {', '.join(raw.names[n] for n in more)}"
     columns |= {} if split is None else {"split": "the file's name"}
@@ -60,10 +64,16 @@ def keep(stage: Stage, raw: Raw, split: int | None, facts: bool) -> None:
     _set_misfits_aside(stage, raw)
     if raw.kind == "interactions":
         _continue_orders(stage, raw)
+        _tell_guests_apart(stage, raw)
     elif raw.kind == "items":
         _complete_items(stage, raw)
     _set_incomplete_aside(stage, raw)
     values = {role: _read_role(stage, raw, role) for role in raw.roles}
+    if raw.kind == "triples" and not raw.cells(raw.roles["relation"]).first(
+        f"{values['relation']} NOT LIKE '\"%\"'"
+    ):
+        # Neo4j's browser puts quotes around each text, inside those of the CSV.
+        values = {role: f"regexp_replace({cell}, '^\"(.+)\"$', '\\1')" for role, cell in values.items()}
     if split is not None:
         values["split"] = str(split)
     selected = ", ".join(f"{value} AS {role}" for role, value in values.items())
@@ -72,6 +82,34 @@ def keep(stage: Stage, raw: Raw, split: int | None, facts: bool) -> None:
         (stage.sheets if raw.kind == "items" else stage.user_sheets).append(raw)
     else:
         stage.con.execute(f"DROP TABLE {raw.name}")
+
+
+def _taken_back(raw: Raw) -> list[int]:
+    """Columns such as `qty_refunded`, by which the quantity is less."""
+    free = set(raw.copied) - set(raw.roles.values()) if "quantity" in raw.roles else ()
+    return sorted(n for n in free if is_called("taken back", raw.names[n]))
+
+
+def _tell_guests_apart(stage: Stage, raw: Raw) -> None:
+    """Some shops give every guest the id 0 or "Guest". Each goes by their email address, if there is one."""
+    user = raw.cell("user")
+    emails = [
+        n
+        for n in raw.copied
+        if n not in raw.roles.values()
+        and rank(raw.kind, "user", raw.names[n]) is not None
+        and raw.share(n, "contains({}, '@')") > 0.9
+    ]
+    if not emails:
+        return
+    email = f"c{emails[0]}"
+    shared = f"""SELECT {user} FROM {raw.name} WHERE lower({user}) IN {_GUESTS}
+        GROUP BY 1 HAVING count(DISTINCT lower({email})) > 1"""
+    if rows := scalar(stage.con, f"UPDATE {raw.name} SET {user} = {email} WHERE {user} IN ({shared})"):
+        stage.report.findings.append(
+            f"{raw.table.label}: guests share one id, so they go by {raw.names[emails[0]]!r} "
+            f"({spell_rows(rows)})."
+        )
 
 
 def _add_clock(raw: Raw) -> int | None:
@@ -196,6 +234,11 @@ def _read_role(stage: Stage, raw: Raw, role: str) -> str:
     cells = raw.cells(raw.roles[role])
     if role == "status":
         return f"coalesce({', '.join(read_status(raw.cells(n)) for n in raw.statuses())})"
+    if role == "event" and (types := outcomes(cells.name)):
+        low = f"lower({cells.cell})"
+        return (
+            f"CASE WHEN {low} IN {YES} THEN '{types[0]}' WHEN {low} IN {NO} THEN '{types[1]}' ELSE {low} END"
+        )
     if role == "event":
         return f"lower({cells.cell})"
     readers = {"timestamp": cells.seconds, "split": cells.split, "quantity": cells.number}
@@ -216,4 +259,6 @@ def _read_role(stage: Stage, raw: Raw, role: str) -> str:
         stage.report.unread_cells += count
         listed = f"file, line, 'its {role} cannot be read', left({cells.cell}, 80)"
         stage.con.execute(f"INSERT INTO unread SELECT {listed} FROM {unread}")
+    for n in _taken_back(raw) if role == "quantity" else ():
+        value = f"if({value} > 0, greatest({value} - coalesce(abs({raw.cells(n).number()}), 0), 0), {value})"
     return value

@@ -18,7 +18,7 @@ def write_file(stage: Stage, notes: dict[str, Any]) -> Path:
     """Complete the report, and write it with the content to a new file in the scratch folder."""
     con, report = stage.con, stage.report
     stage.close_ledger()
-    report.counts = schema.count_rows(con)
+    report.counts = schema.count_rows(con, report.counts["interactions"])
     report.fingerprint = schema.fingerprint(con, notes)
     meta = {
         "format": schema.FORMAT,

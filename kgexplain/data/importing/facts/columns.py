@@ -39,7 +39,7 @@ def relation_name(name: str) -> str:
     words = re.sub(
         r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{2})\.(?=[A-Za-z]{2})",
         " ",
-        re.sub(r"\.name$|(?<=[a-z])Label$", "", name),
+        re.sub(r"^(line_?)?items\.(item_)?|\.name$|(?<=[a-z])Label$", "", name),
     )
     return words.lower()
 
@@ -57,10 +57,12 @@ def _is_no_attribute(sheet: Raw, position: int) -> str:
         return Verdict.PERSON.value
     if is_index(name) and not sheet.cells(position).first(f"try_cast({cell} AS BIGINT) IS NULL"):
         return "it holds row numbers"
-    if (stem := plain(name).removesuffix("id")) not in ("", plain(name)):
+    if is_called("changed", name):
+        return "it says when the row was written"
+    if (stem := re.sub("(id|no|code)$", "", plain(name))) not in ("", plain(name)):
         for other, spelled in enumerate(map(plain, sheet.names)):
             same = f"count(DISTINCT {cell}) = count(DISTINCT c{other}) AND count({cell}) = count(c{other})"
-            if spelled in (stem, f"{stem}name") and sheet.ask(same):
+            if other != position and spelled in (stem, f"{stem}name", f"{stem}code") and sheet.ask(same):
                 return f"it is the id of {sheet.names[other]}"
     return ""
 
@@ -71,8 +73,11 @@ def _owned(sheet: Raw, cells: Cells, relation: str, where: str = "true") -> Colu
     query = f"SELECT {sheet.cell('item')} AS item, {cells.cell} AS value, line FROM {rows}"
     if sheet.log is None or not scalar(sheet.con, f"SELECT count(value) FROM ({query})"):
         return Column(cells, relation, query)
-    verdict = replace(sheet.log, rows=rows).judge(cells.cell, cells.name)
+    log = replace(sheet.log, rows=rows)
+    verdict = log.judge(cells.cell, cells.name)
     if verdict is Verdict.ITEM and not is_called("price", cells.name):
+        value = log.without_personal(cells.cell, cells.name)
+        query = f"SELECT {sheet.cell('item')} AS item, {value} AS value, line FROM {rows}"
         query = f"""SELECT item, first(value ORDER BY uses DESC, value) AS value, min(line) AS line
             FROM (SELECT item, value, count(*) AS uses, min(line) AS line FROM ({query})
                 WHERE value IS NOT NULL GROUP BY ALL) GROUP BY item"""

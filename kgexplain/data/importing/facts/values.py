@@ -52,6 +52,11 @@ def group_measures(stage: Stage, cells: Cells) -> str:
         years = scalar(stage.con, f"SELECT count(DISTINCT year({date})) FROM cells")
         return "dates " + _bin(stage, f"strftime({date}, '{'%Y' if years >= 3 else '%Y-%m'}')", "{}")
     if _is_quantity(stage, cells) and share(f"{(number := cells.number())} IS NOT NULL") >= _MOSTLY:
+        if (
+            share(f"{number} = 0 OR {number} BETWEEN 1000 AND 2100") >= _MOSTLY
+            and "year" in cells.name.lower()
+        ):
+            stage.con.execute(f"DELETE FROM cells WHERE {number} = 0")  # an unknown year
         unit = scalar(stage.con, r"SELECT coalesce(mode(regexp_extract(value, '\s\pL+$|%$')), '') FROM cells")
         label = f"printf('%.15g', {{}}) || {literal(unit)}"
         if not (is_called("price", cells.name) or is_called("measure", cells.name)) or not stage.count(
@@ -162,8 +167,10 @@ def _commas_make_lists(stage: Stage) -> bool:
                 generate_subscripts(string_split(value, ','), 1) AS place
             FROM (SELECT DISTINCT value FROM cells))
         SELECT avg(moves::INTEGER) FROM (
-            SELECT bool_or(places > 1) OR max(place) > 3 AS moves
-            FROM (SELECT *, count(DISTINCT place) OVER (PARTITION BY part) AS places FROM parts)
+            SELECT bool_or(places > 1) OR max(place) > 3
+                OR (bool_and(contains(part, ' ')) AND bool_or(alone)) AS moves  -- two full names
+            FROM (SELECT *, count(DISTINCT place) OVER (PARTITION BY part) AS places,
+                bool_or(part = value) OVER (PARTITION BY part) AS alone FROM parts)
             WHERE contains(value, ',') GROUP BY value)"""
     return (scalar(stage.con, moving) or 0) >= 0.2 and not _is_prose(stage, ",")
 

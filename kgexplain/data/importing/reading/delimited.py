@@ -76,6 +76,9 @@ def _split(
 def _unquote(text: str, separator: str, width: int) -> tuple[str, list[range]]:
     """Remove the quotes that enclose a whole cell. Any other, as in `"Weird Al" Yankovic`, is text."""
     mark = re.escape(separator)
+    if '\\"' in text:  # MySQL's way to write a quote in a quoted cell, unlike a path's last backslash
+        escaped = rf'(?:^|(?<={mark}))"(?:[^"\\\n]++|\\.)*+"(?={mark}|$)'
+        text = re.sub(escaped, lambda cell: _doubled(cell[0]), text, flags=re.MULTILINE)
     plain = f'[^"\n{separator[0]}]*'
     cell = f'(?:"{plain}"|[^"\n]*?)'
     if pc.match_substring_regex(pa.scalar(text), rf"\A{cell}(?:(?:{mark}|\n){cell})*\z").as_py():
@@ -94,6 +97,11 @@ def _unquote(text: str, separator: str, width: int) -> tuple[str, list[range]]:
         return inside.replace('""', '"').replace(separator, _SEPARATOR).replace("\n", _BREAK)
 
     return re.sub(quoted, unwrap, text, flags=re.MULTILINE), strays
+
+
+def _doubled(cell: str) -> str:
+    """The cell with each escaped quote doubled, unless it is well-formed as it is."""
+    return cell if re.fullmatch('"(?:[^"]|"")*+"', cell) else cell.replace('\\"', '""')
 
 
 def _swallows_rows(match: re.Match[str], separator: str, width: int) -> bool:

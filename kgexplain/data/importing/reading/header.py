@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kgexplain.data import limits
 from kgexplain.data.importing.options import AmbiguousError
@@ -88,6 +88,8 @@ def guess_header(table: Table, kind: str, choices: Choices, hints: Choices | Non
     # The header is the first full row that names the roles. Titles and export details may stand above it.
     chosen = {**(hints or {}), **choices}
     named = [assign(line, cells) for line, cells in rows if _names_roles(kind, cells, chosen)]
+    if kind == "triples":
+        named = [_read_edges(header, table) for header in named]
     if complete := [header for header in named if not header.problem and not _recurs(header, table)]:
         return max(complete, key=lambda header: min(filled, sum(map(bool, dict(rows)[header.line]))))
     first = next(n for n, (_, cells) in enumerate(table.sample) if sum(map(bool, cells)) >= filled)
@@ -101,6 +103,22 @@ def guess_header(table: Table, kind: str, choices: Choices, hints: Choices | Non
             )
         return assign(line, cells)
     return _unnamed(table, kind, 0, ["0"] * width, choices, hints or {})
+
+
+def _read_edges(header: Header, table: Table) -> Header:
+    """Gephi's `Type` only says "Directed", and Cypher's `type(r)` stands between its head and its tail."""
+    names, roles = header.names, header.roles
+    if len(names) == 3 and re.fullmatch(r"(?i)type\(\w+\)", names[1]) and not header.chosen:
+        return replace(header, roles={"head": 0, "relation": 1, "tail": 2}, problem="")
+    if "relation" in roles and "relation" not in header.chosen:
+        at = roles["relation"]
+        values = {plain(cells[at]) for line, cells in table.sample if line > header.line and cells[at:]}
+        others = candidates(
+            "triples", "relation", ["" if n in roles.values() else x for n, x in enumerate(names)]
+        )
+        if others and values <= {"directed", "undirected", "mixed"}:
+            return replace(header, roles=roles | {"relation": others[0]})
+    return header
 
 
 def _counts_columns(cells: list[str]) -> bool:

@@ -38,6 +38,14 @@ _EVENTS = (
     "|loan|borrow|borrowed|checkout|booking|booked|download|downloaded|rental|read|payment"
 )
 _CODE = "(no|nr|num|number|nummer|code|key|idx|index|uuid|guid|hash|ref|uri)"
+_CODE_FIRST = "id|c[oó]d(e|igo|ice)?|n[uú]m([eé]ro)?|nr|r[eé]f([eé]rence|erencia)?"
+
+# The name of a column of yes and no -> the event types that they stand for.
+OUTCOMES = {
+    "(is|was|has)?click(ed)?": ("click", "impression"),
+    "(is|was|has)?(purchased?|bought)": ("purchase", "impression"),
+    "(is|has)read": ("read", "wish list"),
+}
 
 # role -> patterns for a column's name, from the surest to the least sure. `*` allows words before it.
 _SPELLINGS = {
@@ -46,10 +54,11 @@ _SPELLINGS = {
         "users?ids?",
         f"users?{_CODE}?|uid",
         f"({PEOPLE})s?ids?",
-        f"({PEOPLE})s?{_CODE}",
+        f"({PEOPLE})s?({_CODE}|barcode|card{_CODE})",
         f"*(user|{PEOPLE})s?(pseudo|external|anonymous)?(ids?|{_CODE})",
         f"({PEOPLE})s?",
         f"(account|person|profile|contact|distinct|anonymous)(id|{_CODE})|account|person",
+        "*steamid",
         f"*(user|{PEOPLE})(email|login)(address)?|(contact|billing)?email(address)?",
         f"*(user|{PEOPLE})name",
         f"session(id|{_CODE})?",
@@ -80,15 +89,16 @@ _SPELLINGS = {
     "rating": [
         "rating",
         f"(user|reviews?|{GOODS})?(ratings?|score|stars)|overall",
+        "bewertung|sterne|valoraci[oó]n|puntuaci[oó]n|calificaci[oó]n|avalia[cç][aã]o|valutazione|beoordeling",
         "thumbs?|vote|votedup|liked|(is)?recommended",
         "weight|plays|playcount|label",
     ],
     "timestamp": [
         "timestamp|ts",
-        "datetime",
+        f"datetime|({_EVENTS})(timestamp|datetime)",
         "date",
-        f"({_EVENTS})(timestamp|datetime|date|time|at|on)",
-        "time",
+        f"({_EVENTS})(date|time|at|on)",
+        "time|(bestell|kauf|rechnungs)?datum|fecha",
         ".*(timestamp|unixtime|epoch).*",
     ],
     "split": ["(data)?split"],
@@ -96,15 +106,24 @@ _SPELLINGS = {
         "(event|action|behaviou?r|interaction|activity|transaction)(type|name|kind)",
         "event|action|behaviou?r|interaction|activity",
         "type",
+        "|".join(OUTCOMES),
     ],
-    "quantity": ["(lineitem|item|order|product)?(quantity|qty)(ordered|sold|purchased)?|units(sold)?"],
+    "quantity": [
+        "((line)?items?|order|product)?(quantity|qty)(ordered|sold|purchased)?|units(sold)?",
+        "menge|anzahl|st[uü]ck(zahl)?|quantit[eéaà]|qt[eé]|cantidad|unidades|quantidade|aantal|antal",
+    ],
     "status": [
         "(order|financial|booking|transaction|return|refund)status",
-        "(payment|line|item)?status|orderstate",
+        "(payment|line|item)?status|orderstate|bestellstatus|statut|estado(del)?pedido",
         "(is|was)?(cancell?ed|returned|refunded)|is(return|refund)|cancell?edat",
     ],
     "head": ["head(id|entity)?", "(subject|source|from|start|src)(id|node)?|h|s", "item"],
-    "relation": ["relation(id|type)?", "relationship|predicate(id)?|rel|property|edge(type)?|r|p", "type"],
+    "relation": [
+        "relation(id|type)?",
+        "relationship|predicate(id)?|rel|prop(erty)?|edge(type)?|r|p",
+        "type",
+        "label",
+    ],
     "tail": ["tail(id|entity)?", "(object|target|to|end|dst)(id|node)?|t|o|value"],
     "entity": ["entity(id)?", "(node|kg|freebase|wikidata|dbpedia)(id|uri)?|uri|eid|qid", "id", "item"],
 }
@@ -127,8 +146,18 @@ _MEANINGS = {
     "personal anywhere": f"({_PARTIES}|reviewer|member|kunden)(address)?({_PARTICULARS})",
     "personal": f"({_PARTIES}|payment|kunden)(?!tags?$).*|(ship|bill|contact|{PEOPLE})({_PARTICULARS})"
     "|(first|last|full|sur|given|family)name|.*email(address)?|(tele)?phone(no|number)?|address.*|street.*",
+    "contact": "(.*(first|last|full|sur|given|family)|user|customer)?name|.*(email|phone|mobile|fax)"
+    "(address|no|number)?|(.*address|street)(line)?[0-9]?|ssn|iban|passw(or)?d.*",
+    "place": ".*(city|town|village|parish|district|county|province|region|area|neighbou?rhood|suburb|country"
+    "|location|zip(code)?|post(al)?code|school|employer|company|street|address)(name)?"
+    "|state|ort|stadt|plz|land|ville|pays|ciudad|pa[ií]s",
+    "customised": ".*(propert|option|note|message|comment|custom|personali|engrav|gift|meta|recipient).*",
+    "web address": "(?!.*(image|photo|page|referr|avatar|profile|user)).*ur[il]",
+    "taken back": "(qty|quantity)(refunded|returned|cancell?ed)"
+    "|(refund(ed)?|return(ed)?|cancell?ed)(qty|quantity)",
+    "changed": "timestamp|(last)?(updated|modified|changed)(at|on|date|time)?",
     "order": f"(sales)?(order|invoice|transaction|basket|receipt|cart|purchase|booking)(id|name|{_CODE})?"
-    "|bestell(nummer|nr)|rechnungs(nummer|nr)",
+    "|bestell(nummer|nr)|rechnungs(nummer|nr)|(no?|num[eé]ro|id)?(de)?(commande|facture|pedido|factura)",
     "other id": ".*(order|store|shop|seller|vendor|category|brand|row|line|event|review|campaign|type"
     "|status|country|zip|post|currency|region|branch|payment|channel|promo|coupon|staff|employee|device|group"
     "|department).*",
@@ -168,10 +197,15 @@ def is_called(meaning: str, name: str) -> bool:
     return any(re.fullmatch(_MEANINGS[meaning], each) for each in _readings(name))
 
 
+def outcomes(name: str) -> tuple[str, str] | None:
+    """The event types for yes and for no in a column such as `clicked`."""
+    return next((types for word, types in OUTCOMES.items() if re.fullmatch(word, plain(name))), None)
+
+
 def is_id(name: str) -> bool:
     """`wine_id`, `StockCode` and `itemid`, but not `paid`."""
     ends_so = bool(_ID_WORDS.intersection(_words(name)[-1:]))
-    return ends_so or bool(re.fullmatch(f"(user|item|{PEOPLE}|{GOODS})(id|{_CODE})", plain(name)))
+    return ends_so or bool(re.fullmatch(f"(user|item|app|{PEOPLE}|{GOODS})(id|{_CODE})", plain(name)))
 
 
 def is_index(name: str) -> bool:
@@ -195,10 +229,12 @@ def name_value_pairs(names: list[str]) -> dict[int, int]:
 @lru_cache(maxsize=50_000)
 def _rank(role: str, name: str, bare_id: bool) -> int | None:
     words = _words(name)
-    if words[1:] and words[0] in ("id", "cod", "code", "num", "nr"):  # id_cliente
-        words = [*words[1:], "id"]
+    if words[1:] and re.fullmatch(_CODE_FIRST, words[0]):  # id_cliente, Código de producto
+        words = [*(word for word in words[1:] if word not in ("de", "du", "del", "do")), "id"]
     whole = {*_readings(name), "".join(words)}
     ours = not _NOT_OURS.search(" ".join(words))
+    if role == "item" and words[1:] and re.fullmatch(f"user|{PEOPLE}", words[0]):  # Patron Barcode
+        ours = ours and not re.fullmatch("barcode|ean|upc", words[1])
     endings = {"".join(words[n:]) for n in range(len(words))} if ours else set()
     for number, pattern in enumerate(_SPELLINGS[role]):
         spellings = endings | whole if pattern[0] == "*" else whole

@@ -125,17 +125,17 @@ def _unfold_lines(table: Table, kind: str) -> Table | None:
         return None
     header_line, names = (0, table.names) if table.names else table.sample[0]
 
-    # An item table is unfolded only if it is the same export of orders.
-    if candidates("interactions", "item", names) or (
-        kind == "items" and not candidates("interactions", "user", names)
-    ):
-        return None
-
     def objects(cells: list[str], position: int) -> list[dict[str, object]]:
         listed = parse(cells[position]) if cells[position:] and cells[position].startswith("[{") else None
         found = listed if isinstance(listed, list) else []
         return [flatten(each, set()) for each in found if isinstance(each, dict)]
 
+    # An item table is unfolded only if it is the same export of orders.
+    if kind == "items" and not candidates("interactions", "user", names):
+        return None
+    named = candidates("interactions", "item", names)
+    if any(not any(objects(cells, n) for _, cells in table.sample) for n in named):
+        return None
     for position, column in enumerate(names):
         keys = list(
             {key: 0 for _, cells in table.sample for each in objects(cells, position) for key in each}

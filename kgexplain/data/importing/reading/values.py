@@ -17,9 +17,14 @@ SPELLED_DATE = (
     r"([-./, ]+[0-9]{2,4}($|[ T,])|月| [0-9]{2}:.* [0-9]{4}$)"
 )
 
+YES, NO = "('1', '1.0', 'true', 'yes')", "('0', '0.0', 'false', 'no')"  # SQL lists
+
 _ENTITY = "&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[xX][0-9A-Fa-f]{1,6});"
 _CURRENCY = "[$€£¥₹]"
 _GROUPING = r"[ '’\x{a0}\x{202f}]"
+# As accounts write it: (2), 2- or a true minus sign. (1999) and 1999- are years.
+_SMALL = "([0-9]{1,3}(?:[.,][0-9]+)*)"
+_NEGATIVE = rf"^(?:\({_SMALL}\)|{_SMALL}-|\x{{2212}}([0-9].*))$"
 _AMOUNT = (
     rf"{_CURRENCY}? ?([-+]?[0-9](?:[0-9.,]|{_GROUPING}[0-9]{{3}})*)(?:\s?(?:{_CURRENCY}|%)|\s\pL{{1,8}})?"
 )
@@ -55,7 +60,8 @@ class Cells:
         direct = f"try_cast({self.cell} AS DOUBLE)"
         if not (self.semicolons or self.options.decimal or self.first(f"{direct} IS NULL")):
             return _finite(direct)
-        digits = f"regexp_extract({narrowed(self.cell)}, {literal(f'^{_AMOUNT}$')}, 1)"
+        signed = rf"regexp_replace({narrowed(self.cell)}, '{_NEGATIVE}', '-\1\2\3')"
+        digits = f"regexp_extract({signed}, {literal(f'^{_AMOUNT}$')}, 1)"
         digits = f"regexp_replace({digits}, {literal(_GROUPING)}, '', 'g')"
         sure = {mark: f"regexp_full_match({digits}, '{pattern}')" for mark, pattern in _ONLY_DECIMAL.items()}
         read = {".": f"replace({digits}, ',', '')", ",": f"replace(replace({digits}, '.', ''), ',', '.')"}
