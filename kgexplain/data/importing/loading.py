@@ -35,10 +35,6 @@ def load_inputs(stage: Stage, opener: Opener, inputs: list[Input], share: float)
     for raw, _ in raws:
         if raw.problem:
             raise refusal(raw.table, raw.kind, replace(raw.header, roles=raw.roles, problem=raw.problem))
-    logs = [raw for raw, _ in raws if raw.kind == "interactions" and not raw.joins]
-    stage.report.findings += filter(
-        None, (join_accounts(raw, logs) for raw, _ in raws if raw.kind == "users")
-    )
     catalogues = [raw for raw, _ in raws if raw.kind == "items" and not raw.joins]
     for raw, given in raws:
         rows.describe(stage, raw, given.split, given.facts, catalogues)
@@ -79,7 +75,7 @@ def read_inputs(stage: Stage, opener: Opener, inputs: list[Input], share: float)
         loose = {role: choice for role, choice in loose.items() if role not in numbered}
     for role, choice in unmatched.items():
         raise KgexplainError(f"No table has a column {choice!r} for the {role}.")
-    _guess([raw for raw, _ in raws])
+    _guess(stage, [raw for raw, _ in raws])
     return raws
 
 
@@ -140,7 +136,7 @@ def _with_choices(
         yield given, table, own if given.columns is None else dict(given.columns)
 
 
-def _guess(raws: list[Raw]) -> None:
+def _guess(stage: Stage, raws: list[Raw]) -> None:
     for kind in ("interactions", "items"):
         join_tables([raw for raw in raws if raw.kind == kind])
     logs, items, users = ([raw for raw in raws if raw.kind == kind and not raw.joins] for kind in _WEIGHED)
@@ -149,3 +145,4 @@ def _guess(raws: list[Raw]) -> None:
     guessing.guess_sequence(logs)
     for raw in items + users:
         guessing.guess_keyed(raw, logs)
+    stage.report.findings += filter(None, (join_accounts(raw, logs) for raw in users))

@@ -57,9 +57,8 @@ class Cells:
         return None if line is None else (line, text)
 
     def number(self) -> str:
-        direct = f"try_cast({self.cell} AS DOUBLE)"
-        if not (self.semicolons or self.options.decimal or self.first(f"{direct} IS NULL")):
-            return _finite(direct)
+        if not (self.semicolons or self.options.decimal) and (bare := self._bare_numbers()):
+            return bare
         signed = rf"regexp_replace({narrowed(self.cell)}, '{_NEGATIVE}', '-\1\2\3')"
         digits = f"regexp_extract({signed}, {literal(f'^{_AMOUNT}$')}, 1)"
         digits = f"regexp_replace({digits}, {literal(_GROUPING)}, '', 'g')"
@@ -80,9 +79,9 @@ class Cells:
         """Seconds since 1970, from dates or numbers in a usual unit. Other numbers keep their order."""
         if are_iso(self.con, self.rows, self.cell):
             return f"epoch({from_iso(self.cell)})"
+        if bare := self._bare_numbers():
+            return self._clock(bare)
         direct = f"try_cast({self.cell} AS DOUBLE)"
-        if not self.first(f"{direct} IS NULL"):
-            return self._clock(_finite(direct))
         if not self.first(f"regexp_matches({self.cell}, '^[0-9]+[.,][0-9]+$') AND {direct} IS NULL"):
             return f"coalesce(epoch({self.date()}), {self._clock(_finite(direct))})"
         return f"coalesce(epoch({self.date()}), {self._clock(self.number())})"
@@ -103,6 +102,13 @@ class Cells:
         ).fetchall()
         cases = " ".join(f"WHEN {literal(text)} THEN {n}" for text, n in known)
         return f"CASE {self.cell} {cases} END" if known else "NULL"
+
+    def _bare_numbers(self) -> str:
+        """SQL for the column if every cell is a number as it stands. A guard would cast each cell twice."""
+        direct = f"try_cast({self.cell} AS DOUBLE)"
+        if not self.first(f"isfinite({direct}) IS NOT TRUE"):
+            return direct
+        return "" if self.first(f"{direct} IS NULL") else _finite(direct)
 
     def _clock(self, number: str) -> str:
         low, high = scalar(
