@@ -1,7 +1,6 @@
 """All items' path scores for a block of histories, quickly also where the graph has hubs."""
 
 import numpy as np
-import torch
 from numba import prange, uint32
 from scipy.sparse import csr_array
 
@@ -26,7 +25,7 @@ class PathScorer:
         sizes = np.diff(members.indptr)
         hubs = np.argsort(-sizes, kind="stable")[: min(_MOST_HUBS, np.count_nonzero(sizes >= _SMALLEST_HUB))]
         by_slot = source.T.tocsr()
-        self._hubs, self._hub_relation = len(hubs), relation[hubs]
+        self._hubs, self._hub_relation = len(hubs), relation[hubs].astype(np.int32)
         self._to_hubs, self._hubs_of_items = by_slot[hubs].T.tocsr(), arrays(members[hubs].T.tocsr())
         # What each other entry of `source` leads to is stored beside it.
         others = np.delete(np.arange(len(sizes)), hubs)
@@ -38,13 +37,19 @@ class PathScorer:
         weights = np.ascontiguousarray(weights, np.float32)
         _follow(*arrays(history), weights, *self._paths, out)
         at_hubs = product(history, self._to_hubs)
-        at_hubs *= weights.take(self._hub_relation, axis=1)
         for first in range(0, len(out) if self._hubs else 0, WIDTH):
             users = slice(first, first + WIDTH)
-            by_hub = torch.from_numpy(at_hubs[users]).T.clone(memory_format=torch.contiguous_format)
-            _spread(
-                *self._hubs_of_items, by_hub.numpy(), np.empty((PARTS * _TILE, WIDTH), np.float32), out[users]
-            )
+            by_hub = np.empty((self._hubs, len(at_hubs[users])), np.float32)
+            _weigh(at_hubs[users], weights[users], self._hub_relation, by_hub)
+            _spread(*self._hubs_of_items, by_hub, np.empty((PARTS * _TILE, WIDTH), np.float32), out[users])
+
+
+@kernel("f2, f2, n1, f2", parallel=False)
+def _weigh(at_hubs: np.ndarray, weights: np.ndarray, relation: np.ndarray, by_hub: np.ndarray) -> None:
+    for first in range(0, len(by_hub), 16):
+        for user in range(len(at_hubs)):
+            for hub in range(uint32(first), uint32(min(first + 16, len(by_hub)))):
+                by_hub[hub, user] = at_hubs[user, hub] * weights[user, uint32(relation[hub])]
 
 
 @kernel("n1, n1, f1, f2, n1, n2, f1, n1, f1, f2")

@@ -28,6 +28,7 @@ class Likes:
 
 
 _known: "WeakKeyDictionary[Histories, Likes]" = WeakKeyDictionary()
+_read: "WeakKeyDictionary[Histories, dict[tuple[float, ...], csr_array]]" = WeakKeyDictionary()
 
 
 def likes_of(histories: Histories) -> Likes:
@@ -62,6 +63,11 @@ class Reading:
     power: float
 
     def __call__(self, histories: Histories) -> csr_array:
+        """[n, items] h. Several terms share it, so do not change it."""
+        known, key = _read.setdefault(histories, {}), (*self.curve, self.power)
+        return known[key] if key in known else known.setdefault(key, self._weights(histories))
+
+    def _weights(self, histories: Histories) -> csr_array:
         liked = histories.liked
         ages, row, shares = np.zeros(liked.nnz, np.float32), sparse.rows_of(liked), np.zeros(liked.nnz)
         if self.curve[:-1].any():
