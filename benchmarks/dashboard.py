@@ -59,6 +59,7 @@ class Visitor:
         self.view.picker(label).click()
         options = self.page.get_by_role("option")
         options.first.wait_for()
+        self.view.wait()
         self.act(label, options.nth(int(self.rng.integers(1, min(options.count(), 8)))).click)
         self.view.close_options()
 
@@ -68,7 +69,10 @@ class Visitor:
 
 
 def clicks() -> Iterator[Row]:
-    for name in "movielens-100k", "amazon-size":
+    for name in "movielens-100k", "grocery", "amazon-size":
+        if name == "grocery" and name not in inputs.folders:
+            yield Row("grocery: click to finished page", "not run: it needs `--grocery FOLDER`")
+            continue
         times = tour_times(name)
         by_page = defaultdict(list)
         for page, _, taken in times:
@@ -79,7 +83,7 @@ def clicks() -> Iterator[Row]:
         pages = ", ".join(f"{page} {np.quantile(taken, 0.95):.0f}" for page, taken in by_page.items())
         yield Row(f"{name}: the same by page, ms", pages, "500", "300")
 
-    run = inputs.run("million-users", "kgin-grounded", epochs=1)
+    run = inputs.run("million-users", "kgin-grounded")
     with _dashboard() as dashboard:
         visitor = Visitor(dashboard.open("explain", run=run), np.random.default_rng(0))
         for number in range(101, 111):
@@ -94,23 +98,24 @@ def clicks() -> Iterator[Row]:
 
 def tour_times(dataset: str) -> list[tuple[str, str, float]]:
     """Tours of every page and tab on a new server, each in a new session with another user."""
-    run, *_ = (_run(dataset, model) for model in MODELS)
+    runs = {model: _run(dataset, model) for model in MODELS}
     times = []
     with _dashboard() as dashboard:
         for tour in range(_TOURS):
-            view = dashboard.open("explain", run=run, width=1920, height=1080)
-            _tour(visitor := Visitor(view, np.random.default_rng(tour)))
+            view = dashboard.open("explain", run=runs["kgin-grounded"], width=1920, height=1080)
+            _tour(visitor := Visitor(view, np.random.default_rng(tour)), runs["kgin"])
             times += visitor.times
             view.page.close()
     return times
 
 
 def _run(dataset: str, model: str) -> str:
-    """Pages take as long with any weights, so generated data gets two epochs."""
-    return inputs.run(dataset, model, **({"epochs": 2} if dataset in inputs.GENERATED else {}))
+    """Pages take as long with any weights, so on larger data the models with epochs get two."""
+    is_brief = dataset != "movielens-100k" and model != "kgin-grounded"
+    return inputs.run(dataset, model, **({"epochs": 2} if is_brief else {}))
 
 
-def _tour(visitor: Visitor) -> None:
+def _tour(visitor: Visitor, kgin: str) -> None:
     visitor.pick("User")
     for place in range(1, 4):
         visitor.act("item", visitor.page.locator(".st-key-ranking [role=radiogroup] label").nth(place).click)
@@ -121,12 +126,21 @@ def _tour(visitor: Visitor) -> None:
     visitor.pick("Remove from the history")
     visitor.press("Why not")
     visitor.pick("Why, or why not")
+    visitor.press("Why this item")
+    visitor.press("Backtest", "radio")
+    visitor.press("Today", "radio")
+    visitor.act("Rules", visitor.page.get_by_role("button", name="Rules").first.click)
+    visitor.pick("Only items with a fact")
+    visitor.press("Clear the rules", "button")
     for title in "Audiences", "Intents", "Trust", "Compare", "Train", "Studies", "Data", "Home", "Explain":
         visitor.go(title)
         if title == "Audiences":
+            visitor.press("History", "button")  # sorts the audience
             visitor.pick("Item")
         if title != "Explain":
             visitor.other_tabs()
+    visitor.view.choose("Run", kgin)
+    visitor.press("A stand-in's reasons", "radio")
 
 
 def starts() -> Iterator[Row]:
