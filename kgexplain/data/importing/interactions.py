@@ -12,7 +12,6 @@ from kgexplain.errors import Hint, KgexplainError
 
 # Repeats are recommended where this share of events, and this many, are a return to an item on a later day.
 _REPEAT_SHARE, _FEWEST_REPEATS = 0.1, 3
-_PAIR = "(user::BIGINT << 32) + item"  # one number groups faster than two
 
 
 def store_events(stage: Stage) -> None:
@@ -30,7 +29,7 @@ def store_events(stage: Stage) -> None:
     store_vocabularies(stage)
     filled = _index_rows(stage, weight)
     report.events = stage.count("log WHERE weight <> 0")
-    report.counts["interactions"] = stage.count(f"(SELECT DISTINCT {_PAIR} FROM log WHERE weight <> 0)")
+    report.counts["interactions"] = stage.count("(SELECT DISTINCT user, item FROM log WHERE weight <> 0)")
     _settle_repeats(stage)
     stage.progress(0.7, "Splitting")
     # Where times do not say, a dislike comes last.
@@ -202,10 +201,15 @@ def _report_splits(stage: Stage) -> None:
     con, report = stage.con, stage.report
     merges = not report.repeats and report.events > report.counts["interactions"]
     rows = "event_idx WHERE weight <> 0"
-    if merges:
-        rows = f"(SELECT min(split) AS split FROM {rows} GROUP BY {_PAIR})"
+    if merges:  # only pairs with a held-out row are grouped; the others are for training
+        rows = f"""(SELECT min(split) AS split FROM (FROM {rows})
+            SEMI JOIN (FROM {rows} AND split > 0) USING (user, item) GROUP BY user, item)"""
     sizes = con.execute(f"SELECT {SPLIT_NAME.format('split')}, count(*) FROM {rows} GROUP BY split")
     report.splits = {"train": 0, "valid": 0, "test": 0} | dict(sizes.fetchall())
+    if merges:
+        report.splits["train"] = (
+            report.counts["interactions"] - report.splits["valid"] - report.splits["test"]
+        )
     if not (merges and report.split_method == "given"):
         return
     con.execute(f"""

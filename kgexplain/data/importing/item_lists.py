@@ -64,6 +64,8 @@ def _listed(text: str) -> list[str]:
 
 def _parts_items(texts: list[str], mark: str, known: set[str]) -> bool:
     """In a list, parts come again at other places. In `Matrix, The` or `Tea | 1 kg` they do not."""
+    if not any(mark in text for text in texts):
+        return False
     lists = [[part.strip() for part in text.split(mark) if part.strip()] for text in texts]
     if not (several := [parts for parts in lists if len(parts) > 1]):
         return False
