@@ -15,7 +15,10 @@ _MINOR = 0.05  # a kind with less of what raised the score gets no share of its 
 _SECOND = 0.4  # of the first reason, for the second to join the sentence
 _SPECIFIC = 0.15  # the same for a shared fact, which says more than its size
 _LISTED = 50  # below this rank, nobody asks why an item was recommended
-_READS_AS_A_VERB = re.compile(r".* (by|in|of|for|at|from|with|on|to)|starring|featuring", re.IGNORECASE)
+_READS_AS_A_VERB = re.compile(
+    r"(\w+ed|\w+en|made|built|set|sold|shot|born|part) (by|in|of|for|at|from|with|on|to)|starring|featuring",
+    re.I,
+)
 _WITH_SOURCES = {"followed": "often comes after", "dislike": "close to the disliked"}
 _PLAIN = {
     "popularity": "it is popular",
@@ -64,7 +67,8 @@ class Wording:
         if first.kind in _NO_REASON:
             return f"Mostly {_NO_REASON[first.kind]}{f'; also because {also}' if also else ''}."
         opening = "Because" if rank <= _LISTED else "It ranks low, and gets this far because"
-        return f"{opening} {self._clause(first)}{f'; and because {also}' if also else ''}."
+        said = f"{opening} {self._clause(first)}{f'; and because {also}' if also else ''}"
+        return said.removesuffix(".") + "."  # as in "Warner Bros."
 
     def _clause(self, reason: Reason) -> str:
         sources = " and ".join(self.items[source] for source in reason.sources)
@@ -92,8 +96,8 @@ class Wording:
         verb = _READS_AS_A_VERB.fullmatch(name)
         if inverse or not reason.shared or (not verb and name.count(" ") > 1):
             return f"linked to it through {node_label(graph, node)} ({name})"
-        if verb:
-            return f"also {name} {node_label(graph, node)}"
+        if verb or name.endswith(" by"):
+            return f"also {name if verb else f'with {name}'} {node_label(graph, node)}"
         return f"with the same {name}: {node_label(graph, node)}"
 
     @cached_property

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from kgexplain.models import model_type
+from kgexplain.models import configure, model_type
 from kgexplain.ui.components import controls
 from kgexplain.ui.components.text import md
 
@@ -19,7 +19,8 @@ def choose_settings(model: str) -> dict[str, Any]:
     So they act as on the command line, where giving one setting can switch on the part that it belongs to.
     """
     fields = settings_of(model)
-    main = [name for name in MAIN if name in fields] or list(fields)
+    idle = configure(model, {}).idle  # changing one of these switches on a part that is off by default
+    main = [name for name in MAIN if name in fields and name not in idle] or list(fields)
     values = _rows({name: fields[name] for name in main}, model)
     if others := {name: field for name, field in fields.items() if name not in main}:
         with st.expander("More settings"):
