@@ -43,9 +43,9 @@ def run(dataset_name: str, model: str, **settings: Any) -> str:
 
 def train(dataset_name: str, model: str, settings: dict[str, Any]) -> Any:
     """Train and save, and return the RunInfo."""
-    from kgexplain.api import run as api
+    import kgexplain
 
-    return api.train(dataset_name, model, f"{dataset_name}-{model}", settings, replace=True).info
+    return kgexplain.train(dataset_name, model, f"{dataset_name}-{model}", settings, replace=True).info
 
 
 def _make(name: str, folder: Path | None) -> None:

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from kgexplain.api.importing import import_model as import_model
     from kgexplain.api.run import Run as Run
     from kgexplain.api.run import changes as changes
-    from kgexplain.api.run import keep_best as keep_best
     from kgexplain.api.run import load_run as load_run
-    from kgexplain.api.run import train as train
+    from kgexplain.api.training import keep_best as keep_best
+    from kgexplain.api.training import train as train
     from kgexplain.data.importing.pipeline import import_dataset as import_dataset
     from kgexplain.data.sources.demo import build_demo as build_demo
     from kgexplain.data.sources.fetch import fetch as fetch
@@ -49,7 +49,7 @@ _MODULE_OF = {
     "import_dataset": "data.importing.pipeline",
     "import_model": "api.importing",
     "import_run": "runs.bundle",
-    "keep_best": "api.run",
+    "keep_best": "api.training",
     "list_datasets": "data.store",
     "list_runs": "runs.store",
     "load_dataset": "data.store",
@@ -58,7 +58,7 @@ _MODULE_OF = {
     "plan_study": "training.studies.planning",
     "plan_tuning": "training.studies.planning",
     "run_study": "training.studies.running",
-    "train": "api.run",
+    "train": "api.training",
 }
 __all__ = list(_MODULE_OF)
 

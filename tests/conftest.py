@@ -47,7 +47,7 @@ def small(small_tables):
 @pytest.fixture(scope="session")
 def runs(small):
     """The backtest of an unsaved run of each model on `small`, by model name."""
-    from kgexplain.api.run import train
+    from kgexplain import train
     from kgexplain.models import MODELS
 
     return {

@@ -10,7 +10,7 @@ from kgexplain.errors import KgexplainError
 from kgexplain.evaluation.groups import history_lengths, records, sample_of
 from kgexplain.evaluation.metrics import K, hits_of
 from kgexplain.explain.result import KINDS, reasons_from
-from kgexplain.explain.sentence import fact_labels
+from kgexplain.explain.wording import fact_labels
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
 from kgexplain.models.stand_in.fidelity import Fidelity

@@ -8,7 +8,7 @@ import pandas as pd
 from kgexplain.data.vocab import Vocab
 from kgexplain.explain.reasons import Reason, reasons_of
 from kgexplain.explain.recommending import ranked_table
-from kgexplain.explain.sentence import Wording
+from kgexplain.explain.wording import Wording
 from kgexplain.jobs.executor import Executor
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.stand_in.fidelity import Fidelity

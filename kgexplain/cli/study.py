@@ -143,7 +143,7 @@ def _run(study: "Study | str", keep: str | None, workers: int | None, ray: str |
     with progress_bar() as progress, redirect_stdout(sys.stderr):  # Ray prints its warnings
         result = run_study(study, Executor(workers, ray), progress)
     if keep:
-        from kgexplain.api.run import keep_best
+        from kgexplain.api.training import keep_best
 
         keep_best(result.study.name, keep)
         notice(f"Saved the best trial as the run {keep!r}.")

@@ -24,7 +24,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model and save it as a run."""
-    from kgexplain.api import run as api
+    from kgexplain.api import training as api
     from kgexplain.models import configure
     from kgexplain.runs.store import default_name, reserving
     from kgexplain.training.checkpoint import Epoch

@@ -10,7 +10,7 @@ from kgexplain.explain.paths import PathList
 from kgexplain.explain.reasons import Reason, largest, members_of, reasons_of
 from kgexplain.explain.result import Explanation, Part, Path
 from kgexplain.explain.scenario import user_of
-from kgexplain.explain.sentence import Wording, fact_labels, shares, user_label
+from kgexplain.explain.wording import Wording, fact_labels, shares, user_label
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import rank_of

@@ -8,7 +8,7 @@ import torch
 
 from kgexplain.evaluation.groups import records
 from kgexplain.explain.result import reasons_from
-from kgexplain.explain.sentence import node_label
+from kgexplain.explain.wording import node_label
 from kgexplain.models.histories import Histories
 from kgexplain.models.kgin.independence import distance_correlation
 from kgexplain.models.stand_in.fidelity import Fidelity

@@ -69,18 +69,6 @@ def short_paths(
     ]
 
 
-def paths_of_pairs(
-    graph: Graph, histories: csr_array, rows: np.ndarray, items: np.ndarray, longest: int
-) -> Iterator[tuple[int, np.ndarray]]:
-    for routes in find_routes(graph, histories, rows, *entries_of(graph.starts, items), longest):
-        yield from ((pair, routes.edges[routes.pair == pair]) for pair in np.unique(routes.pair))
-
-
-def find_paths(graph: Graph, history: np.ndarray, item: int, longest: int) -> list[np.ndarray]:
-    liked = csr_array((np.ones(len(history)), history, [0, len(history)]), shape=(1, graph.n_items))
-    return [edges for _, edges in paths_of_pairs(graph, liked, np.zeros(1, int), np.array([item]), longest)]
-
-
 @kernel("n1, n1, n1, n1, n1, n1, i8", parallel=False)
 def _index(
     starts: np.ndarray,

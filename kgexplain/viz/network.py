@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from kgexplain.explain.result import KINDS, LINKS, Explanation, Path
-from kgexplain.explain.sentence import user_label
+from kgexplain.explain.wording import user_label
 from kgexplain.viz import palette
 from kgexplain.viz.figure import amounts_scale, isolated, shorten, signed
 from kgexplain.viz.layers import APPROACH, MARGIN, Link, lay_out

@@ -5,7 +5,7 @@ import html
 from jinja2 import Environment, StrictUndefined
 
 from kgexplain.explain.result import Explanation
-from kgexplain.explain.sentence import user_label
+from kgexplain.explain.wording import user_label
 from kgexplain.viz import facts, library, network, paths, waterfall
 from kgexplain.viz.figure import isolated
 

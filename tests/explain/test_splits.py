@@ -11,7 +11,7 @@ import torch
 from reference import PAPER, built, tangled
 from support import dataset_of
 
-from kgexplain.api.run import train
+from kgexplain import train
 from kgexplain.explain.paths import PathList
 from kgexplain.models.attribution import Attribution
 from kgexplain.models.histories import Histories

@@ -9,7 +9,7 @@ from support import dataset_of
 from kgexplain import train
 from kgexplain.data.graph import Graph
 from kgexplain.explain.reasons import Reason, _two_largest
-from kgexplain.explain.sentence import Wording, shares
+from kgexplain.explain.wording import Wording, shares
 from kgexplain.models import MODELS
 from kgexplain.ops.path_search import find_routes
 from kgexplain.ops.sparse import entries_of

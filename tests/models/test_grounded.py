@@ -8,7 +8,7 @@ from reference import tangled
 from scipy.sparse import csr_array
 from support import dataset_of
 
-from kgexplain.api.run import train
+from kgexplain import train
 from kgexplain.data.graph import Graph
 from kgexplain.data.sources.simulate import random_facts, simulate_users
 from kgexplain.data.variants import shuffle_graph
