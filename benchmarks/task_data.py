@@ -76,7 +76,7 @@ def ease(task: Task) -> np.ndarray:
         predicted[pairs.nonzero()] = -np.inf
         return predicted
 
-    lent = task.given & (np.random.default_rng(0).random(len(task.given)) < 0.1)
+    lent = task.given & (np.random.default_rng([0, 1]).random(len(task.given)) < 0.1)
     trial = Task(task.data, task.given & ~lent, lent, ease, k=task.k)
     rest = task.data.matrix(trial.given)
     ridge = max(_RIDGES, key=lambda ridge: trial.ndcg_of_scores(scores(rest, ridge)))
