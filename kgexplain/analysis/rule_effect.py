@@ -4,24 +4,35 @@ import numpy as np
 import pandas as pd
 
 from kgexplain.analysis.comparison.list_measures import coverage, exposure
+from kgexplain.evaluation.groups import judged_lists, sample_of
 from kgexplain.evaluation.metrics import K
 from kgexplain.evaluation.protocols import HeldOut
 from kgexplain.models.ranking import overlap, rank
 from kgexplain.runs.record import TrainedRun
 
 TOP = 10
+MOST_USERS = 2000  # of more, a fixed sample is measured
 
 
 def rule_effect(run: TrainedRun) -> pd.DataFrame:
-    plain, held_out = run.without_rules, HeldOut(run.measured.data)
+    held_out = HeldOut(run.measured.data, most_users=MOST_USERS)
+    users, backtest = sample_of(np.arange(len(run.data.users)), MOST_USERS), run.backtest
+    plain = run.without_rules.lists[users, :TOP]
+    sides = {
+        "without_rules": (judged_lists(run.measured.model, run.measured.lists, held_out), plain),
+        "with_rules": (
+            rank(backtest.model.scores, backtest.ruled(held_out.histories), K)[0],
+            rank(run.model.scores, run.histories(users), TOP)[0],
+        ),
+    }
     columns = {}
-    for title, one in {"without_rules": plain, "with_rules": run}.items():
-        judged = rank(one.backtest.model.scores, one.backtest.ruled(held_out.histories), K)[0]
-        metrics, top = held_out.metrics(judged) if len(judged) else {}, one.lists[:, :TOP]
+    for title, (judged, top) in sides.items():
+        metrics = held_out.metrics(judged) if len(judged) else {}
         columns[title] = {
             **{name: metrics[name].mean() if metrics else np.nan for name in (f"ndcg@{K}", f"recall@{K}")},
             "coverage": coverage(exposure(top, len(run.data.items))),
             "full_lists": (top[:, -1] >= 0).mean(),
-            "kept": overlap(plain.lists[:, :TOP], top).mean(),
+            "kept": overlap(plain, top).mean(),
+            "users": len(users),
         }
     return pd.DataFrame(columns).reset_index(names="measure")

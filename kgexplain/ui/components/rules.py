@@ -32,6 +32,7 @@ _MEASURES = {
     "coverage": ("Items in someone's top 10", ".1%"),
     "full_lists": ("Users who still get ten", ".0%"),
     "kept": ("Top-10 places unchanged", ".0%"),
+    "users": ("Users measured", ",.0f"),
 }
 
 
