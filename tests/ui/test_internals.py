@@ -50,3 +50,10 @@ cli.main()"""
     view.go("Studies")
     view.go("Train")
     assert view.picker("Model").input_value() == "mkr"
+
+
+def test_the_chart_code_loads_before_any_chart_is_shown(start_dashboard, demo_copy):
+    page = start_dashboard().open("train").page
+    loaded = "file => /PlotlyChart/.test(file.name) && file.responseStatus == 200"
+    page.wait_for_function(f"performance.getEntriesByType('resource').some({loaded})")
+    assert page.get_by_test_id("stPlotlyChart").count() == 0

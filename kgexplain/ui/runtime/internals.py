@@ -1,9 +1,28 @@
 """The only use of Streamlit's internals. The dashboard does without them if a release changes them."""
 
+import json
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+import streamlit as st
+
 _CHANGED = ImportError, AttributeError, TypeError
+_WHEN_IDLE = """window.chartsLoading ??= setTimeout(() => {
+  for (const file of %s) import(new URL(file, document.querySelector("script[type=module][src]").src));
+}, 500);"""
+
+
+def preload_charts() -> None:
+    """Have the browser load Plotly while the first page is read. It takes over half a second."""
+    script = _WHEN_IDLE % json.dumps(_chart_files())
+    st.html(f"<span data-unseen></span><script>{script}</script>", unsafe_allow_javascript=True)
+
+
+@cache
+def _chart_files() -> list[str]:
+    return [file.name for file in Path(st.__file__).parent.glob("static/static/js/PlotlyChart.*.js")]
 
 
 def release_upload(file_id: str) -> None:

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import streamlit as st
 
-from kgexplain.ui.runtime import first_start, frame, navigation, url, warm_up
+from kgexplain.ui.runtime import first_start, frame, internals, navigation, url, warm_up
 
 
 def main() -> None:
@@ -19,6 +19,7 @@ def main() -> None:
         warm_up.wait()
         page.run()
     url.finish_page()
+    internals.preload_charts()
     frame.mark_finished()
 
 
