@@ -79,9 +79,9 @@ def clicks() -> Iterator[Row]:
             by_page[page].append(taken)
         every = [taken for _, _, taken in times]
         result = f"{np.quantile(every, 0.95):.0f} ms (median {median(every):.0f}, slowest {max(every):.0f})"
-        yield Row(f"{name}: click to finished page, p95 of {len(every)}", result, "500 ms", "300 ms")
+        yield Row(f"{name}: click to finished page, p95 of {len(every)}", result, "500 ms", "200 ms")
         pages = ", ".join(f"{page} {np.quantile(taken, 0.95):.0f}" for page, taken in by_page.items())
-        yield Row(f"{name}: the same by page, ms", pages, "500", "300")
+        yield Row(f"{name}: the same by page, ms", pages, "500", "200")
 
     run = inputs.run("million-users", "kgin-grounded")
     with _dashboard() as dashboard:
@@ -93,7 +93,7 @@ def clicks() -> Iterator[Row]:
         f"{what} {np.quantile([taken for _, action, taken in visitor.times if action == key], 0.95):.0f} ms"
         for what, key in {"search": "search", "choose": "User"}.items()
     )
-    yield Row("A million users: the user picker, p95", result, "500 ms", "300 ms")
+    yield Row("A million users: the user picker, p95", result, "500 ms", "200 ms")
 
 
 def tour_times(dataset: str) -> list[tuple[str, str, float]]:
