@@ -76,6 +76,7 @@ class _Address:
     refused: set[str] = field(default_factory=set)
     arrivals: int = 0
     has_been_drawn: bool = False
+    jumped: bool = False
 
     @property
     def state(self) -> State:
@@ -121,6 +122,11 @@ def query_for(**values: Value) -> State:
     return _changed(following, values)
 
 
+def expect_jump() -> None:
+    """After `st.switch_page`, a busy browser can keep the old page's query. `finish_page` then mends it."""
+    _address().jumped = True
+
+
 def arrivals() -> int:
     """How often the session has come to a page: by a link, the menu, Back or Forward."""
     return _address().arrivals
@@ -146,12 +152,12 @@ def write() -> None:
 
 
 def finish_page() -> None:
-    """As `write`. A session's first page completes its address in place, without an entry in the history."""
+    """As `write`. A first page, or one after a jump, sets its address without a history entry."""
     address, script = _address(), _ONE_ENTRY_A_STEP
-    if address.state and not address.has_been_drawn:
+    if address.state and (address.jumped or not address.has_been_drawn):
         script += f'history.replaceState({{}}, "", {json.dumps("?" + urlencode(address.state, True))});'
     write()
-    address.has_been_drawn = True
+    address.has_been_drawn, address.jumped = True, False
     st.html(f"<span data-unseen></span><script>{script}</script>", unsafe_allow_javascript=True)
 
 
