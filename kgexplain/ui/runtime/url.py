@@ -65,6 +65,10 @@ if (!window.kgSteps) {
     steps.begun = false;
   };
 }"""
+# Once, because the browser can run a page's script again while it leaves that page.
+_SET_ONCE = """
+if (window.kgArrival !== %(arrival)d) history.replaceState({}, "", %(query)s);
+window.kgArrival = %(arrival)d;"""
 
 
 @dataclass
@@ -155,7 +159,8 @@ def finish_page() -> None:
     """As `write`. A first page, or one after a jump, sets its address without a history entry."""
     address, script = _address(), _ONE_ENTRY_A_STEP
     if address.state and (address.jumped or not address.has_been_drawn):
-        script += f'history.replaceState({{}}, "", {json.dumps("?" + urlencode(address.state, True))});'
+        query = json.dumps("?" + urlencode(address.state, True))
+        script += _SET_ONCE % {"arrival": address.arrivals, "query": query}
     write()
     address.has_been_drawn, address.jumped = True, False
     st.html(f"<span data-unseen></span><script>{script}</script>", unsafe_allow_javascript=True)
