@@ -27,6 +27,15 @@ FINISHED = f"""before => document.querySelector('[data-testid=stException]') || 
     && [...document.querySelectorAll('[data-testid=stPlotlyChart]')]
         .every(chart => !chart.checkVisibility() || chart.querySelector('.main-svg'))"""
 
+_KEEP_NEXT_MESSAGE = """() => {
+  const send = WebSocket.prototype.send;
+  WebSocket.prototype.send = function (message) {
+    window.sendAgain = send.bind(this, message.slice());
+    WebSocket.prototype.send = send;
+    send.call(this, message);
+  };
+}"""
+
 _running = []
 
 
@@ -122,12 +131,14 @@ class Dashboard:
         self.views.append(view := View(self._context.new_page()))
         view.page.goto(path.as_uri())
         view.page.wait_for_selector("[data-drawing]", state="detached")
-        assert [address for address in view.requested if not address.startswith("data:")] == [path.as_uri()]
+        requested = [address for address in view.requested if not address.startswith("data:")]
+        assert requested == [path.as_uri()], requested
         return view
 
     def close(self):
         self._context.close()
-        assert [problem for view in self.views for problem in view.problems] == []
+        problems = [problem for view in self.views for problem in view.problems]
+        assert not problems, "\n".join(problems)
 
     def __enter__(self):
         return self
@@ -202,11 +213,12 @@ class View:
 
     def wait(self, before=0):
         self.page.wait_for_function(FINISHED, arg=before)
-        assert self.page.get_by_test_id("stException").all_inner_texts() == []
+        tracebacks = self.page.get_by_test_id("stException").all_inner_texts()
+        assert not tracebacks, "\n".join(tracebacks)
         return self
 
     def until(self, *texts):
-        """Wait for work in the background, until the finished page says one of these."""
+        """Wait for work in the background, until the finished page says one of these, which must be new."""
         said = self.page.get_by_text(re.compile("|".join(map(re.escape, texts))))
         said.or_(self.page.get_by_test_id("stException")).first.wait_for()
         return self.wait()
@@ -217,6 +229,15 @@ class View:
         before = self.page.evaluate(LATEST)
         yield
         self.wait(before)
+
+    @contextmanager
+    def reported_twice(self):
+        """As `rerun`, then report the earlier widgets again, as a click does in a browser that is behind."""
+        self.page.evaluate(_KEEP_NEXT_MESSAGE)
+        with self.rerun():
+            yield
+        with self.rerun():
+            self.page.evaluate("sendAgain()")
 
     def click(self, name, role="button"):
         with self.rerun():

@@ -13,11 +13,13 @@ The demo workspace has the dataset `demo` and the runs `demo-kgin-grounded`, `de
 traceback, throws in JavaScript or requests anything from another host.
 """
 
+import fcntl
 import shutil
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from driving import Dashboard, Server, chromium
+from driving import CHECKOUT, Dashboard, Server, chromium
 
 import kgexplain
 
@@ -52,6 +54,16 @@ def start_dashboard(browser, workspace, request):
         return opened
 
     return start
+
+
+@pytest.fixture
+def held_jobs(tmp_path):
+    """The jobs of a server with this `env` wait for `release()`, so that a test can see them running."""
+    script = "import fcntl, sys\nif 'jobs' in sys.orig_argv:\n    fcntl.flock(open(__file__), fcntl.LOCK_SH)"
+    (gate := tmp_path / "sitecustomize.py").write_text(script)
+    with gate.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        yield SimpleNamespace(env={"PYTHONPATH": f"{tmp_path}:{CHECKOUT}"}, release=held.close)
 
 
 @pytest.fixture(scope="session")

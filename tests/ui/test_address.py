@@ -29,6 +29,26 @@ def test_the_pickers_name_the_run_that_is_shown_after_every_move(two):
     assert "for Viewer 012" in view.text
 
 
+def test_a_browser_that_is_behind_brings_back_no_old_choice_or_address(two):
+    view = two.open("explain", run=RUN, user=USER)
+    view.picker("Dataset").click()
+    with view.reported_twice():
+        view.page.get_by_role("option", name="demo").click()
+    assert pickers(view, "Dataset", "Run") == ["demo", "demo-kgin-grounded"]
+
+    view.go("Audiences")
+    user = view.column("audience", "User")[0]
+    view.page.evaluate("""() => {
+      const push = history.pushState, old = location.search;
+      history.pushState = (state, title, to) => {
+        if (to.startsWith("/explain")) [history.pushState, to] = [push, "/explain" + old];
+        push(state, title, to);
+      };
+    }""")
+    view.click_in_table("audience", user)
+    assert view.query["user"] == user
+
+
 def test_one_press_of_back_undoes_one_step(two, run):
     view = two.open("explain", run=RUN)
     entries = view.page.evaluate("history.length")

@@ -152,15 +152,16 @@ def test_hostile_names_stay_text_and_other_splits_are_refused(start_dashboard, s
     assert view.page.get_by_role("tab").count() == 0
 
 
-def test_a_slow_baseline_joins_the_page_when_another_process_has_fitted_it(start_dashboard):
+def test_a_slow_baseline_joins_the_page_when_another_process_has_fitted_it(start_dashboard, held_jobs):
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"user": rng.integers(300, size=9000), "item": rng.integers(2400, size=9000)})
     kgexplain.import_dataset("wide", interactions=rows)
     for model in "mkr", "kgin":
         kgexplain.train("wide", model, model, {"epochs": 1, "dim": 4})
-    view = start_dashboard().open("compare")
+    view = start_dashboard(env=held_jobs.env).open("compare")
     assert "are being fitted" in view.text and "ease (baseline)" not in view.text
     view.tab("Beyond accuracy")
+    held_jobs.release()
     view.page.get_by_text("are being fitted").wait_for(state="detached")
     until(lambda: "ease (baseline)" in view.cells)
-    assert "Popularity bias" in view.text
+    assert "Popularity bias" in view.wait().text

@@ -7,19 +7,24 @@ import zipfile
 import pandas as pd
 from driving import CHECKOUT
 from samples import serving, write_shop
+from waiting import until
 
 import kgexplain
 
 MARKUP = "<img src=x onerror=window.hit=1> [link](/trap)"
 
 
-def upload(view, *files):
+def drop(view, *files):
     """Each file is a path, or a name and its content."""
     named = [file if isinstance(file, tuple) else (file.name, file.read_bytes()) for file in files]
     view.page.locator("input[type=file]").set_input_files(
         [{"name": name, "mimeType": "application/octet-stream", "buffer": content} for name, content in named]
     )
-    view.until("Remove the file", "Read the files together")
+
+
+def upload(view, *files):
+    with view.rerun():
+        drop(view, *files)
 
 
 def uploader(dashboard):
@@ -73,12 +78,20 @@ def test_guesses_are_shown_choices_stay_and_no_file_or_row_is_lost(start_dashboa
     view = uploader(start_dashboard())
     months = [month(range(4)), month([*range(4, 8)]) + "NULL,1\n"]
     upload(view, *(("sales.csv", text.encode()) for text in months), ("products.csv", sheet.encode()))
-    view.until("The rows of sales.csv, sales (2).csv are combined")
+    assert "The rows of sales.csv, sales (2).csv are combined" in view.text
     keys = view.page.get_by_role("combobox", name="Item id (what)")
     assert [key.input_value() for key in keys.all()] == ["product_id"] * 3
     view.choose("Name to show", "(none)")
-    upload(view, ("people.csv", b"customer_id,tier\n1,gold\n"))
-    view.until("people.csv")
+    held = []
+    view.page.route("**/upload_file/**", lambda route: held.append(route), times=1)
+    with view.page.expect_request("**/upload_file/**"):
+        drop(view, ("people.csv", b"customer_id,tier\n1,gold\n"))
+    view.page.get_by_test_id("stFileChip").wait_for()
+    button = view.page.get_by_role("button", name="Import")
+    assert button.evaluate("button => getComputedStyle(button).pointerEvents") == "none"
+    until(lambda: view.text and held)  # Playwright hands over a route during any of its calls
+    with view.reported_twice():
+        held[0].continue_()
     submit(view, "is imported")
     report = kgexplain.dataset_info("sales").report
     assert report.counts["users"] == 8 and report.attributes == {"tier": 1}
@@ -103,11 +116,12 @@ def test_a_dataset_is_added_to_searched_and_weighed_anew(start_dashboard, demo_c
     view.page.get_by_role("button", name="Change the weights").click()
     view.page.get_by_role("spinbutton", name="view").fill("0.75")
     view.page.get_by_role("button", name="Store as a new version").click()
-    view.until("Importing")
-    view.until("Counts as")
-    assert {kind.name: kind.weight for kind in kgexplain.dataset_info("log").report.event_types}[
-        "view"
-    ] == 0.75
+    until(
+        lambda: (
+            ("view", 0.75) in [(k.name, k.weight) for k in kgexplain.dataset_info("log").report.event_types]
+        )
+    )
+    view.page.get_by_role("cell", name="0.75", exact=True).wait_for()
 
 
 def test_a_zipped_layout_is_recognised_and_its_names_stay_text(start_dashboard, demo_copy):

@@ -2,7 +2,7 @@ import re
 import sys
 from types import SimpleNamespace
 
-from driving import CHECKOUT
+from driving import CHECKOUT, PATIENCE
 
 from kgexplain.ui.runtime import internals
 
@@ -35,6 +35,21 @@ def test_an_upload_is_released_and_a_change_in_streamlit_is_survived(monkeypatch
     monkeypatch.setitem(sys.modules, scriptrunner.__name__, None)
     internals.release_upload("b")
     assert [file.file_id for file in manager.get_files("session", ["a", "b"])] == ["b"]
+
+
+def test_a_newer_click_waits_for_an_uninterrupted_block():
+    from streamlit.testing.v1 import AppTest
+
+    script = """import streamlit as st
+from kgexplain.ui.runtime import internals
+steps = st.session_state.steps = []
+with internals.uninterrupted():
+    internals._context().script_requests.request_stop()
+    st.session_state.steps.append("within")
+    st.text("drawn")
+    steps.append("at its end")
+st.session_state.steps.append("after")"""
+    assert AppTest.from_string(script).run(timeout=PATIENCE).session_state.steps == ["within", "at its end"]
 
 
 def test_back_works_without_the_internals(start_dashboard, demo_copy):

@@ -79,11 +79,12 @@ def test_sessions_at_once_keep_their_own_choices(dashboard, demo_copy):
         assert view.query == {"dataset": "demo", "run": run.name, "user": user, "item": item}
 
 
-def test_the_first_start_builds_the_demo_once_for_all_sessions(start_dashboard):
-    dashboard = start_dashboard()
+def test_the_first_start_builds_the_demo_once_for_all_sessions(start_dashboard, held_jobs):
+    dashboard = start_dashboard(env=held_jobs.env)
     views = [dashboard.open(path, wait=False) for path in ("trust", "explain", "")]
     views[0].page.get_by_role("progressbar").wait_for()
     assert "model-written" in views[0].text
+    held_jobs.release()
     trust, explain, home = (view.until("intents matter", "ranks 1") for view in views)
     assert {run.name for run in kgexplain.list_runs()} == {"demo-kgin-grounded", "demo-kgin", "demo-mkr"}
     assert "The intents matter." in trust.text
@@ -125,6 +126,6 @@ def test_pickers_show_the_new_name_of_an_id_that_two_datasets_share(start_dashbo
     assert view.picker("Item").input_value() == before.replace("first", "second")
     view.choose("Item", "second 17")
     assert "second 17 is in" in view.text
-    view.page.go_back()
-    view.until(f"{before.replace('first', 'second')} is in")
+    view.back()
+    assert f"{before.replace('first', 'second')} is in" in view.text
     assert view.picker("Item").input_value() == before.replace("first", "second")

@@ -20,16 +20,16 @@ def test_a_grid_runs_in_the_background_and_its_best_trial_is_kept(start_dashboar
     view.click("Run the study")
 
     until(lambda: [job.state for job in queue.list_jobs()] == ["done"])
-    view.page.get_by_text("Best by validation").wait_for()  # without a click
+    view.until("Keep it as a run")  # without a click
     result = kgexplain.load_study("demo-ease-l2")
-    assert "6 of 6 trials" in view.text
+    assert "6 of 6 trials" in view.text and "Best by validation" in view.text
     view.choose("Metric", "recall@20")
     mean = f"{result.summary('recall@20')['mean'][0]:.4f}"
     until(lambda: any(cell.startswith(mean) for cell in view.cells))
 
     view.click("Keep it as a run")
     until(lambda: [job.state for job in queue.list_jobs()] == ["done", "done"])
-    view.page.get_by_role("button", name="Explain demo").wait_for()
+    view.until("Explain demo")
     assert kgexplain.load_run("demo-ease-l2-best").info.config == result.best.point.settings
 
     kgexplain.train("demo", "popular", "demo-ease-l2-best", replace=True)

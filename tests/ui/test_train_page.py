@@ -57,11 +57,11 @@ def test_a_saved_run_is_deleted_uploaded_and_opened(start_dashboard, demo_copy, 
     until(lambda: "demo-kgin" not in view.cells)
     assert "demo-kgin" not in [info.name for info in run_store.list_runs()]
 
-    for _ in range(2):
-        view.page.locator("input[type=file]").set_input_files(file)
-        view.until("Add the run").click("Add the run")
-        view.until("Added the run demo-kgin", "already")
-    assert "already" in view.text and "--replace" not in view.text
+    for said in "Added the run demo-kgin", "already":
+        with view.rerun():
+            view.page.locator("input[type=file]").set_input_files(file)
+        view.click("Add the run")
+        assert said in view.text and "--replace" not in view.text
     view.click("Explain this run")
     assert "/explain" in view.page.url and view.query["run"] == "demo-kgin"
 
@@ -76,7 +76,7 @@ def test_uploaded_lists_become_a_run(start_dashboard, demo_copy, tmp_path):
     for name, said in ("broken.csv", "needs a column named item"), ("lists.csv", "Imported."):
         with view.rerun():
             view.page.locator("input[type=file]").set_input_files(tmp_path / name)
-        view.until(name).page.get_by_role("button", name="Import", exact=False).last.click()
+        view.page.get_by_role("button", name="Import", exact=False).last.click()
         assert str(demo_copy) not in view.until(said).text
     assert "no-such-film" in view.text and "unverified" in view.text and "stand-in" in view.text
     view.tab("Saved runs")

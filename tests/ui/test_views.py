@@ -85,7 +85,7 @@ def test_a_stand_ins_reasons_are_labelled_with_their_fidelity(two, tmp_path):
     assert "learned vectors" in view.text and "fidelity" not in view.text
     listed = ranking(view)
     view.click("Find reasons with a stand-in")
-    view.until("The stand-in's paths")
+    assert "The stand-in's paths" in view.text
     run = kgexplain.load_run("shop-second").through_stand_in
     explanation = run.explain("user 7", run.recommend("user 7")["item"][0])
     assert ranking(view) == listed

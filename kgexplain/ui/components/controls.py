@@ -15,7 +15,7 @@ from typing import Any
 
 import streamlit as st
 
-from kgexplain.ui.runtime import frame, url
+from kgexplain.ui.runtime import frame, internals, url
 
 Options = Mapping[str, str] | Iterable[str]  # value -> label, or values that are their own labels
 _YES, _NO = "yes", "no"
@@ -26,8 +26,21 @@ def select(label: str, key: str, options: Options, default: str | None = None, *
     """One option. It starts at `default` or the first; with a `placeholder`, it may be empty (None)."""
     labels = _labels(options)
     value = _choice(key, labels, default, required="placeholder" not in style)
-    st.selectbox(label, list(labels), _place(labels, value), **_bind(key, value, labels).keywords, **style)
+    show_select(label, key, labels, value, None, **style)
     return value
+
+
+def show_select(
+    label: str,
+    name: str,
+    labels: Mapping[str, str],
+    value: str | None,
+    on_change: Callable[[str], None] | None,
+    **style: Any,
+) -> None:
+    """A select box for something that is not one key of the address. `on_change` keeps the choice."""
+    bound = _bind(name, value, labels, on_change)
+    st.selectbox(label, list(labels), _place(labels, value), **bound.keywords, **style)
 
 
 def radio(label: str, key: str, options: Options, value: str | None, **style: Any) -> None:
@@ -117,7 +130,7 @@ class _Bound:
 
     key: str
     first: Any  # the value with which it was made
-    shows: object
+    shows: tuple[Any, ...]  # its value, then what else sets its appearance
     keywords: dict[str, Any]
 
 
@@ -130,14 +143,16 @@ def _bind(
 ) -> _Bound:
     """Assigning to a widget's state can lose a race with the browser. A new widget cannot."""
 
-    def appearance(of: Any) -> object:  # the browser knows its choice by the label
+    def appearance(of: Any) -> tuple[Any, ...]:  # the browser knows its choice by the label
         named = [labels.get(one) for one in (of if isinstance(of, list) else [of])] if labels else None
         return of, named, shape, url.arrivals()
 
+    @internals.uninterrupted()
     def changed() -> None:
-        new = st.session_state[bound.key]
-        bound.shows = appearance(new)
-        put(new) if put else url.put(**{key: new})
+        # A browser that is behind still reports a widget that has gone, and Streamlit calls that a change.
+        if (new := st.session_state[bound.key]) != bound.shows[0]:
+            bound.shows = appearance(new)
+            put(new) if put else url.put(**{key: new})
 
     known: dict[str, _Bound] = st.session_state.setdefault("controls.bound", {})
     if key not in known or known[key].shows != appearance(value) or known[key].key not in st.session_state:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from kgexplain import workspace
 from kgexplain.data.dataset import Dataset
+from kgexplain.errors import NotFoundError
 from kgexplain.jobs import queue
 from kgexplain.jobs.queue import Job
 from kgexplain.ui.components.text import md
@@ -26,12 +27,21 @@ def is_needed(data: Dataset) -> bool:
     return len(data.items) > 2000 or data.train.nnz > 200_000
 
 
-def watch(job: Job, draw: Callable[[Job], None]) -> None:
-    """Call `draw` with the job as it is now, again and again while it runs. Its end redraws the page."""
+def watch(job: Job, draw: Callable[[Job], None], on_done: Callable[[], None] | None = None) -> None:
+    """Call `draw` with the job as it is now, again and again while it runs. Its end redraws the page.
+
+    `on_done` is called only for a visitor who is watching when the job succeeds.
+    """
 
     def redraw() -> None:
+        try:
+            latest = queue.load_job(job.id)
+        except NotFoundError:  # removed by another visitor
+            st.rerun()
         with frame.guarded():
-            if (latest := queue.load_job(job.id)).state != job.state:
+            if latest.state != job.state:
+                if on_done and latest.state == "done":
+                    on_done()
                 st.rerun()
             draw(latest)
 

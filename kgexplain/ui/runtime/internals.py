@@ -1,7 +1,8 @@
 """The only use of Streamlit's internals. The dashboard does without them if a release changes them."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,20 @@ def release_upload(file_id: str) -> None:
     """Drop an uploaded file from the server's memory now, and not when its tab closes."""
     with suppress(*_CHANGED):
         _context().uploaded_file_mgr.remove_file(_context().session_id, file_id)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """A newer click ends a run at its next use of Streamlit, even of the session's state. Not in this block.
+
+    It is for changes of state that are not made again, such as a widget's callback.
+    """
+    with ExitStack() as afterwards:
+        with suppress(*_CHANGED):
+            runner = _context().yield_check.__self__
+            afterwards.callback(setattr, runner, "_execing", runner._execing)
+            runner._execing = False
+        yield
 
 
 def went_back(otherwise: bool) -> bool:

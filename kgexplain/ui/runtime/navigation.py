@@ -38,7 +38,6 @@ def link(path: str, label: str, **changes: url.Value) -> None:
 
 def jump(path: str, **changes: url.Value) -> None:
     """Open another page now, as `link` would: after a button or a chosen row, but not inside a callback."""
-    url.expect_jump()
     st.switch_page(page(path), query_params=url.query_for(**changes) if changes else None)
 
 

@@ -55,6 +55,7 @@ _DEPENDENTS = (
 
 # Streamlit adds an entry to the browser's history for every change to the address, and a step can make
 # several. Here only the first after a click or a key adds one, so that one press of Back undoes one step.
+# A tab's first page, which brings this script, completes its address in place.
 _ONE_ENTRY_A_STEP = """
 if (!window.kgSteps) {
   const push = history.pushState.bind(history), steps = (window.kgSteps = { begun: false });
@@ -64,11 +65,8 @@ if (!window.kgSteps) {
     steps.begun ? push(...entry) : history.replaceState(...entry);
     steps.begun = false;
   };
+  history.replaceState({}, "", %s);
 }"""
-# Once, because the browser can run a page's script again while it leaves that page.
-_SET_ONCE = """
-if (window.kgArrival !== %(arrival)d) history.replaceState({}, "", %(query)s);
-window.kgArrival = %(arrival)d;"""
 
 
 @dataclass
@@ -80,7 +78,6 @@ class _Address:
     refused: set[str] = field(default_factory=set)
     arrivals: int = 0
     has_been_drawn: bool = False
-    jumped: bool = False
 
     @property
     def state(self) -> State:
@@ -100,6 +97,7 @@ def get_all(key: str) -> list[str] | None:
     return None if values is None else [value for value in values if value]
 
 
+@internals.uninterrupted()
 def put(**values: Value) -> None:
     """Take a step: change these keys, and remove those that depended on them. Safe in widget callbacks."""
     address = _address()
@@ -124,11 +122,6 @@ def query_for(**values: Value) -> State:
     if "run" in values and [values["run"]] != following.get("run"):  # it may be of another dataset
         values = {"dataset": None} | values
     return _changed(following, values)
-
-
-def expect_jump() -> None:
-    """After `st.switch_page`, a busy browser can keep the old page's query. `finish_page` then mends it."""
-    _address().jumped = True
 
 
 def arrivals() -> int:
@@ -156,14 +149,13 @@ def write() -> None:
 
 
 def finish_page() -> None:
-    """As `write`. A first page, or one after a jump, sets its address without a history entry."""
-    address, script = _address(), _ONE_ENTRY_A_STEP
-    if address.state and (address.jumped or not address.has_been_drawn):
-        query = json.dumps("?" + urlencode(address.state, True))
-        script += _SET_ONCE % {"arrival": address.arrivals, "query": query}
-    write()
-    address.has_been_drawn, address.jumped = True, False
+    """Send the address even if it seems up to date: a change of page can leave an old one behind."""
+    address = _address()
+    if address.has_been_drawn:
+        st.query_params.from_dict(address.state)
+    script = _ONE_ENTRY_A_STEP % json.dumps("?" + urlencode(address.state, True) if address.state else None)
     st.html(f"<span data-unseen></span><script>{script}</script>", unsafe_allow_javascript=True)
+    address.has_been_drawn = True
 
 
 def _address() -> _Address:

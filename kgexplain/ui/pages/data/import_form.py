@@ -56,11 +56,17 @@ def _uploader(uploads: Uploads) -> None:
         st.error(md(refusal), icon=":material/error:")
 
 
+@internals.uninterrupted()
 def _receive(uploads: Uploads, key: str) -> None:
-    """Move the files to disk and empty the uploader, which would hold them in memory until the tab closes."""
+    """Move the files to disk and empty the uploader, which would hold them in memory until the tab closes.
+
+    Until the browser has the empty uploader, each click reports the same files again, as nameless stubs.
+    """
+    if not (files := [file for file in st.session_state[key] if hasattr(file, "name")]):
+        return
     st.session_state.update({_ROUND: st.session_state[_ROUND] + 1, _REFUSED: [], _ANSWERS: {}})
     work.forget_failure()
-    for file in st.session_state[key]:
+    for file in files:
         try:
             uploads.add(file.name, file.getvalue())
         except KgexplainError as error:

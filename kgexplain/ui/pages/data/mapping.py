@@ -5,6 +5,7 @@ an import does, here or on the command line.
 """
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -12,7 +13,7 @@ import streamlit as st
 from kgexplain.data.importing.preview import Guess, Preview
 from kgexplain.data.importing.reading import names
 from kgexplain.errors import KgexplainError
-from kgexplain.ui.components import widgets
+from kgexplain.ui.components import controls, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.pages.data import wording
 from kgexplain.ui.pages.data.uploads import Part, UploadedTable, Uploads
@@ -111,18 +112,10 @@ def _card(
         if isinstance(found := table.preview(None, encoding), KgexplainError):
             st.error(f"{md(hints.for_page(found))} It is left out.", icon=":material/error:")
             return None
-        row, kinds = st.container(horizontal=True), [*wording.KINDS, _LEAVE_OUT]
-        shown = table.kind or guess or _LEAVE_OUT
-        key = f"data.kind.{table.key}.{shown}"
-        kind = row.selectbox(
-            "This table holds",
-            kinds,
-            index=kinds.index(shown),
-            format_func=lambda kind: wording.KINDS.get(kind, kind),
-            key=key,
-            on_change=lambda: setattr(table, "kind", st.session_state[key]),
-            width=260,
-        )
+        kind, kinds = table.kind or guess or _LEAVE_OUT, wording.KINDS | {_LEAVE_OUT: _LEAVE_OUT}
+        with (row := st.container(horizontal=True)):
+            keep = partial(setattr, table, "kind")
+            controls.show_select("This table holds", f"data.kind.{table.key}", kinds, kind, keep, width=260)
         as_kind = table.preview(kind, encoding) if kind in wording.KINDS else found
         _rows(as_kind if isinstance(as_kind, Preview) else found)
         if kind in wording.ABOUT:
@@ -138,18 +131,16 @@ def _roles(row: Any, uploads: Uploads, part: Part, guess: Guess, plan: Plan) -> 
         required = role in names.KINDS[part.kind][0]
         offered = labels if required else {_NO_COLUMN: "(none)"} | labels
         shown = columns[guess.roles[role]] if role in guess.roles else _NO_COLUMN
-        key = f"data.role.{part.table.key}.{part.kind}.{role}.{shown}"
-        row.selectbox(
-            wording.ROLES[role],
-            list(offered),
-            index=list(offered).index(shown) if shown in offered else None,
-            format_func=offered.__getitem__,
-            placeholder="Choose a column",
-            key=key,
-            on_change=_correct,
-            args=(uploads.choices(part), role, key),
-            width=160,
-        )
+        with row:
+            controls.show_select(
+                wording.ROLES[role],
+                f"data.role.{part.table.key}.{part.kind}.{role}",
+                offered,
+                shown if shown in offered else None,
+                partial(_correct, uploads.choices(part), role),
+                placeholder="Choose a column",
+                width=160,
+            )
         if required and role not in guess.roles:
             plan.problems.append(f"{label}: choose the column for “{wording.ROLES[role]}”.")
     if guess.note:
@@ -158,12 +149,11 @@ def _roles(row: Any, uploads: Uploads, part: Part, guess: Guess, plan: Plan) -> 
         plan.roles |= guess.roles.keys()
 
 
-def _correct(choices: dict[str, str], role: str, key: str) -> None:
+def _correct(choices: dict[str, str], role: str, column: str | None) -> None:
     """A column has one role, so the latest choice takes it from an earlier one."""
-    column = st.session_state[key] or _NO_COLUMN
     for other in [other for other, chosen in choices.items() if column and chosen == column]:
         del choices[other]
-    choices[role] = column
+    choices[role] = column or _NO_COLUMN
 
 
 def _facts_from_interactions(uploads: Uploads, parts: list[Part], encoding: str | None) -> dict[Part, Any]:

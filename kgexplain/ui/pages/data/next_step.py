@@ -7,10 +7,9 @@ from kgexplain.api import background
 from kgexplain.data.store import DatasetInfo
 from kgexplain.jobs import queue
 from kgexplain.ui.components import job_panel, selection
-from kgexplain.ui.runtime import frame, navigation
+from kgexplain.ui.runtime import internals, navigation
 
 _JOBS = "data.jobs"  # (dataset, fingerprint) -> the job that this visitor started
-_REDRAW_SECONDS = 1.0
 
 
 def button(info: DatasetInfo) -> None:
@@ -27,8 +26,9 @@ def button(info: DatasetInfo) -> None:
             icon=":material/play_arrow:",
             disabled=job is not None and job.state == "running",
         ):
-            started = background.start_training(info.name)
-            st.session_state.setdefault(_JOBS, {})[info.name, info.fingerprint] = started.id
+            with internals.uninterrupted():
+                started = background.start_training(info.name)
+                st.session_state.setdefault(_JOBS, {})[info.name, info.fingerprint] = started.id
             st.rerun()
 
 
@@ -37,7 +37,8 @@ def training(info: DatasetInfo) -> bool:
     if (job := _job(info)) is None:
         return False
     if job.state == "running":
-        _follow(job.id)
+        job_panel.watch(job, job_panel.status, lambda: navigation.jump("explain", run=job.name))
+        st.caption("The default model is training. Its first explanation opens here when it is done.")
     elif job.state != "done":
         job_panel.status(job)
     return True
@@ -46,15 +47,3 @@ def training(info: DatasetInfo) -> bool:
 def _job(info: DatasetInfo) -> queue.Job | None:
     id_ = st.session_state.get(_JOBS, {}).get((info.name, info.fingerprint))
     return id_ and next((job for job in queue.list_jobs() if job.id == id_), None)
-
-
-@st.fragment(run_every=_REDRAW_SECONDS)
-def _follow(id_: str) -> None:
-    """Unlike `job_panel.watch`, it leads on only a visitor who is watching when the job ends."""
-    with frame.guarded():
-        if (job := queue.load_job(id_)).state == "done":
-            navigation.jump("explain", run=job.name)
-        if job.state != "running":
-            st.rerun()
-        job_panel.status(job)
-        st.caption("The default model is training. Its first explanation opens here when it is done.")

@@ -118,9 +118,10 @@ def _best(result: StudyResult) -> None:
         return
     study = result.study
     wanted = study.dataset, study.fingerprint, best.point.model, best.seed
+    # The job before the runs: if it ends between the two, it is still watched.
+    job = next((job for job in queue.list_jobs() if job.arguments.get("trial") == best.key), None)
     alike = [run for run in cache.runs() if (run.dataset, run.fingerprint, run.model, run.seed) == wanted]
     kept = [run for run in alike if best.point.settings.items() <= run.config.items()]
-    job = next((job for job in queue.list_jobs() if job.arguments.get("trial") == best.key), None)
     with st.container(border=True):
         st.markdown(md(sentence))
         if kept:

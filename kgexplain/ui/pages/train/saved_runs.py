@@ -17,7 +17,7 @@ from kgexplain.runs import bundle
 from kgexplain.runs.store import UNVERIFIED, RunInfo
 from kgexplain.ui.components import confirm, controls, settings_form, tables, widgets
 from kgexplain.ui.components.text import md
-from kgexplain.ui.runtime import cache, frame, navigation, url
+from kgexplain.ui.runtime import cache, frame, internals, navigation, url
 from kgexplain.viz.training_curves import training_curves
 
 _UPLOADS, _ADDED = "train.uploads", "train.added"
@@ -139,6 +139,7 @@ def _upload() -> None:
         raise KgexplainError(f"Could not store the upload: {error.strerror}.") from error
     except KgexplainError as error:  # the visitor knows the file by its own name
         raise KgexplainError(error.message.replace(str(path), file.name), *error.hints) from error
-    st.session_state.update({_ADDED: added, _UPLOADS: st.session_state[_UPLOADS] + 1})
-    url.put(saved=added)
+    with internals.uninterrupted():
+        st.session_state.update({_ADDED: added, _UPLOADS: st.session_state[_UPLOADS] + 1})
+        url.put(saved=added)
     st.rerun()

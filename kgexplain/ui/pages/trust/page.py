@@ -51,6 +51,7 @@ def render() -> None:
     frame.header("Trust", "When can this run's explanations be believed?")
     run = selection.run_bar()
     st.caption("**Backtest:** gains in accuracy are measured on held-out rows, without rules.")
+    job = queue.latest("audit", run.name)  # first: if it ends while the page is drawn, it is still watched
     audit = run.last_audit()
     keys = [key for key in dict.fromkeys([*_READINGS, *audit.findings]) if key in audit.findings]
     left, right = st.columns([5, 6], gap="large")
@@ -67,7 +68,7 @@ def render() -> None:
             controls.tabs({_READINGS[key][0]: partial(_evidence, run, audit, key) for key in charted})
         if not audit.complete:
             with st.container(border=True), frame.guarded():
-                _offer_retraining(run)
+                _offer_retraining(run, job)
 
 
 def _evidence(run: Run, audit: Audit, key: str) -> None:
@@ -106,7 +107,7 @@ def _metric(name: str, interval: dict[str, float], meaning: str) -> None:
         st.caption(f"{meaning}. 95% interval {interval['low']:.0%} to {interval['high']:.0%}.")
 
 
-def _offer_retraining(run: Run) -> None:
+def _offer_retraining(run: Run, job: queue.Job | None) -> None:
     st.markdown(
         "**Not checked yet:** Does the graph help? Which relations matter? Do the intents hold across seeds?"
     )
@@ -117,7 +118,6 @@ def _offer_retraining(run: Run) -> None:
         f"These checks train the model again up to 13 times; one training took {run.info.seconds:,.1f} s. "
         "They go on if you leave the page, and the result is stored with the run."
     )
-    job = queue.latest("audit", run.name)
     if job and job.arguments["digest"] == run.info.digest and job.state != "done":
         job_panel.watch(job, job_panel.status)
         if job.state == "running" or job.resumable:
