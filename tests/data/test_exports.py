@@ -26,10 +26,18 @@ def facts(shop):
     "export",
     [
         table("customer_id,sku,Title", [(n, n, f"Secret {n % 3}") for n in range(30)]),
-        table("order,customer_id,sku,Area", [(n // 2, n // 4, n, f"Secret {n % 3}") for n in range(40)]),
-        table("customer_id,sku,Parish", [(n, n // 2, f"Secret {n // 2 % 3}") for n in range(24)]),
+        table("order,customer_id,sku,Wohin", [(n // 2, n // 4, n, f"Secret {n % 3}") for n in range(40)]),
+        table("customer_id,sku,Gemeinde", [(n, n // 2, f"Secret {n // 2 % 3}") for n in range(24)]),
+        table("customer_id,sku,x", [(n % 23, n // 2, f"Secret {n // 2 % 3}") for n in range(24)]),
+        table("customer_id,sku,x", [(n // 2, n % 36, f"Secret {n * (9 < n < 30) % 3}") for n in range(40)]),
     ],
-    ids=["a form of address", "each line's recipient", "neighbours who buy once"],
+    ids=[
+        "a form of address",
+        "each line's recipient",
+        "neighbours",
+        "one has moved",
+        "most live in one town",
+    ],
 )
 def test_weak_evidence_shows_nothing_of_customers(imported, export):
     shop = imported(interactions=export, items=export)
@@ -39,7 +47,9 @@ def test_weak_evidence_shows_nothing_of_customers(imported, export):
 @pytest.mark.parametrize("name", ["Finish", "Lineitem properties"])
 def test_an_engraving_is_no_fact_in_a_column_that_is_mostly_the_items(imported, name):
     rows = [(o, u, i, f"For Secret {u}" if i == 0 else ["Matt", "Gloss"][i % 2]) for o, u, i in LINES]
-    export = table(f"Order,Customer,SKU,{name}", [*rows, (99, 1, 9, "For Secret alone")])
+    export = table(
+        f"Order,Customer,SKU,{name}", [*rows, (98, 8, 8, "For Secret 0"), (99, 1, 9, "For Secret alone")]
+    )
     shop = imported(interactions=export, items=export)
     assert {value for _, _, value in facts(shop)} == {"Matt", "Gloss"}
     assert "Secret" not in str(shop.sql("FROM item_cells"))

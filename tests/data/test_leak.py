@@ -66,8 +66,9 @@ def test_a_price_that_varies_is_its_median(imported):
 def test_single_pieces_show_nothing_of_their_buyers(imported):
     export = orders().drop(columns=["line", "Unit price"])
     export = export.assign(SKU=range(len(export)), Description=[f"Piece {n}" for n in range(len(export))])
+    export = export.assign(Material=export.d, d="Secret town of a gift's " + export.d)
     shop = imported(interactions=export, items=export)
-    assert "Secret" not in shown(shop) and relations(shop) == {"d"}
+    assert "Secret" not in shown(shop) and relations(shop) == {"material"}
     assert "Piece 7" in shown(shop)
 
 

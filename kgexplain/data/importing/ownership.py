@@ -6,13 +6,15 @@ order's rows do not. Empty cells count for neither, since exports leave an order
 
 from dataclasses import dataclass
 from enum import Enum
+from math import exp
 from typing import NamedTuple
 
 from kgexplain.data.importing.reading.names import is_called
 from kgexplain.data.sql import Connection, look_alike, scalar
 
 _AGREES, _VARIES = 0.7, 0.5  # on the scale of `Agreement.beyond_chance`
-_ENOUGH_ITEMS = 5  # fewer may agree by accident, as when one person orders again under a new id
+_ENOUGH = 3  # fewer groups may be an accident, as when one person moves, or orders again under a new id
+_LUCK = 0.005  # an agreement that is likelier than this by chance shows nothing
 
 
 class Verdict(Enum):
@@ -25,6 +27,7 @@ class Verdict(Enum):
 class Agreement(NamedTuple):
     groups: int  # that have two rows to compare
     beyond_chance: float  # Cohen's kappa: 1 if a group's rows always agree, 0 if no more than any two rows
+    luck: float  # how likely so many would agree by chance, which is high where most rows hold one value
 
 
 @dataclass(frozen=True)
@@ -49,43 +52,40 @@ class Log:
         by_order = self._agreement(cell, self.order, self.item) if self.order else None
         by_owner = by_order or by_user
         varies = by_owner is not None and by_owner.beyond_chance < _VARIES
-        of_goods = is_called("of goods", name)
+        of_goods = is_called("of goods", name) and not is_called("place", name)
         if by_item and by_item.beyond_chance >= _AGREES:
-            owners = min((each.beyond_chance for each in (by_user, by_order) if each), default=0)
-            sure = by_item.groups >= _ENOUGH_ITEMS and owners < by_item.beyond_chance - 0.05
-            if by_owner is None and is_called("place", name):  # neighbours buy alike, and nobody bought twice
-                sure = False
-            return Verdict.ITEM if varies or sure or of_goods else Verdict.UNKNOWN
+            # Neighbours buy alike, so it must also be seen to differ for one customer or within one order.
+            follows_item = by_item.groups >= _ENOUGH and by_item.luck < _LUCK
+            leaves_owner = any(
+                each and each.groups >= _ENOUGH and each.beyond_chance < 0.8 * by_item.beyond_chance
+                for each in (by_user, by_order)
+            )
+            return Verdict.ITEM if of_goods or (follows_item and leaves_owner) else Verdict.UNKNOWN
         if is_called("price", name) and (varies or by_order is None) and (by_item or varies):
             return Verdict.ITEM
         if is_called("tag", name) and varies and (by_order or self.narrow):
             return Verdict.TAGS
         if by_item or (by_owner and not varies):
             return Verdict.PERSON
-        # No item has two customers, as in a shop of single pieces.
-        if varies and (of_goods or (by_order and not is_called("place", name) and self._is_a_category(cell))):
-            return Verdict.ITEM
-        return Verdict.UNKNOWN
+        # No item has two customers, so the values cannot tell a material from the town that a gift went to.
+        return Verdict.ITEM if varies and of_goods else Verdict.UNKNOWN
 
-    def without_personal(self, cell: str, name: str) -> str:
-        """SQL for an item's column without the words that one customer alone has, such as an engraving."""
-        shared = f"SELECT {cell} FROM {self.rows} GROUP BY 1 HAVING min({self.user}) < max({self.user})"
-        kept = f"{cell} IN ({shared}) OR NOT regexp_matches({cell}, '\\pL{{3}}')"
-        if is_called("of goods", name) and not is_called("customised", name):  # the brand of a single sale
-            alike = f"SELECT {self.item} FROM {self.rows} GROUP BY 1 HAVING min({cell}) = max({cell})"
-            kept += f" OR {self.item} IN ({alike})"
-        return f"CASE WHEN {kept} THEN {cell} END"
-
-    def _is_a_category(self, cell: str) -> bool:
-        """Words that most rows have and that several customers share, unlike an amount or an engraving."""
-        shared = f"SELECT {cell} FROM {self.rows} GROUP BY 1 HAVING count(DISTINCT {self.user}) > 2"
-        is_word = f"regexp_matches({cell}, '\\pL')"
-        share = f"avg((({cell} IN ({shared}) AND {is_word}) IS TRUE)::INTEGER)"
-        return bool(scalar(self.con, f"SELECT {share} >= 0.8 FROM {self.rows}"))
+    def values(self, cell: str, name: str) -> str:
+        """SQL for item, value and line: what most of an item's customers have, unless it is an engraving."""
+        shared = "sharers > 1 OR NOT regexp_matches(value, '\\pL{3}')"
+        trusted = is_called("of goods", name) and not is_called("customised", name)  # one sale's brand
+        return f"""
+            SELECT item, first(value ORDER BY uses DESC, value) AS value, min(line) AS line FROM (
+                SELECT {self.item} AS item, {cell} AS value, min(line) AS line,
+                    count(DISTINCT {self.user}) AS uses, max(uses) OVER (PARTITION BY value) AS sharers,
+                    sum(uses) OVER (PARTITION BY {self.item}) AS customers
+                FROM {self.rows} WHERE {cell} IS NOT NULL GROUP BY 1, 2)
+            WHERE uses >= customers / 2 AND ({shared} OR ({trusted} AND uses = customers))
+            GROUP BY item"""
 
     def _agreement(self, cell: str, within: str, across: str) -> Agreement | None:
         """How often two rows of one group `within`, which differ in `across`, hold the same value."""
-        groups, observed, chance = scalar(
+        groups, observed, chance, surprise = scalar(
             self.con,
             f"""WITH seen AS MATERIALIZED (
                 SELECT DISTINCT hash({within}) AS unit, hash({across}) AS other,
@@ -94,10 +94,14 @@ class Log:
             ), counts AS (
                 SELECT unit, value, count(*) AS n FROM seen
                 SEMI JOIN (SELECT unit FROM seen GROUP BY unit HAVING min(other) < max(other)) USING (unit)
-                GROUP BY ALL)
-            SELECT (count(*), avg(alike), (
-                SELECT sum(n * (n - 1)) / (sum(n) * (sum(n) - 1))
-                FROM (SELECT count(*) AS n FROM seen GROUP BY value)))
-            FROM (SELECT sum(n * (n - 1)) / (sum(n) * (sum(n) - 1)) AS alike FROM counts GROUP BY unit)""",
+                GROUP BY ALL
+            ), totals AS (SELECT value, count(*) AS m, m / sum(m) OVER () AS share FROM seen GROUP BY value)
+            SELECT (count(*), avg(alike), (SELECT sum(m * (m - 1)) / (sum(m) * (sum(m) - 1)) FROM totals),
+                sum(surprise))
+            FROM (SELECT sum(n * (n - 1)) / (sum(n) * (sum(n) - 1)) AS alike,
+                    max((1 - n) * ln(share)) AS surprise
+                FROM counts JOIN totals USING (value) GROUP BY unit)""",
         )
-        return Agreement(groups, (observed - chance) / (1 - chance)) if groups and chance < 1 else None
+        if not (groups and chance < 1):
+            return None
+        return Agreement(groups, (observed - chance) / (1 - chance), exp(-surprise))

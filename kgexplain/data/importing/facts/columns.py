@@ -76,11 +76,7 @@ def _owned(sheet: Raw, cells: Cells, relation: str, where: str = "true") -> Colu
     log = replace(sheet.log, rows=rows)
     verdict = log.judge(cells.cell, cells.name)
     if verdict is Verdict.ITEM and not is_called("price", cells.name):
-        value = log.without_personal(cells.cell, cells.name)
-        query = f"SELECT {sheet.cell('item')} AS item, {value} AS value, line FROM {rows}"
-        query = f"""SELECT item, first(value ORDER BY uses DESC, value) AS value, min(line) AS line
-            FROM (SELECT item, value, count(*) AS uses, min(line) AS line FROM ({query})
-                WHERE value IS NOT NULL GROUP BY ALL) GROUP BY item"""
+        query = log.values(cells.cell, cells.name)
     return Column(cells, relation, query, "" if verdict in (Verdict.ITEM, Verdict.TAGS) else verdict.value)
 
 

@@ -149,7 +149,7 @@ _MEANINGS = {
     "contact": "(.*(first|last|full|sur|given|family)|user|customer)?name|.*(email|phone|mobile|fax)"
     "(address|no|number)?|(.*address|street)(line)?[0-9]?|ssn|iban|passw(or)?d.*",
     "place": ".*(city|town|village|parish|district|county|province|region|area|neighbou?rhood|suburb|country"
-    "|location|zip(code)?|post(al)?code|school|employer|company|street|address)(name)?"
+    "|location|zip(code)?|post(al)?code|school|employer|company|street|address|destination)(name)?"
     "|state|ort|stadt|plz|land|ville|pays|ciudad|pa[ií]s",
     "customised": ".*(propert|option|note|message|comment|custom|personali|engrav|gift|meta|recipient).*",
     "web address": "(?!.*(image|photo|page|referr|avatar|profile|user)).*ur[il]",
@@ -169,7 +169,8 @@ _MEANINGS = {
     "title": ".*(name|title)",
     "tag": "(user)?(tag|keyword|genre|topic|shelf|mood|theme|label)s?(id|name|value)?",
     "of goods": f"(lineitem|item|variant|{_WARES})(?!ing|ed|letter).*|description"
-    f"|(sub|main)?({_ATTRIBUTES})s?(name|id|code|[0-9])?",
+    f"|(sub|main)?({_ATTRIBUTES}|maker|collection|material|colou?r|style|flavou?r|aisle|kategorie|marke"
+    "|hersteller|farbe|cat[eé]gor[ií][ea]|marque|marca)s?(name|id|code|[0-9])?",
     "attribute": f".*({_ATTRIBUTES}|cast|actor|star|writer|creator|owner|seller|studio"
     "|address|city|location).*",
     "id": "id|sku|(item|product)(id|sku)",
