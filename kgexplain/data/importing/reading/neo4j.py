@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from kgexplain.data.importing.reading.names import GOODS, PEOPLE, candidates, plain
+from kgexplain.data.importing.reading.names import GOODS, PEOPLE, plain, rank
 from kgexplain.data.importing.reading.table import Block, Table
 
 Row = dict[str, str]
@@ -34,9 +34,9 @@ def read_neo4j(table: Table) -> Table | None:
         name: re.sub(r"^properties\.|:.*", "", name) for name in names if name not in found.values()
     }
 
-    def named(role: str) -> str:
-        fitting = candidates("items", role, list(properties.values()))
-        return list(properties)[fitting[0]] if fitting else ""
+    def named(role: str) -> list[str]:
+        ranks = {name: rank("items", role, bare) for name, bare in properties.items()}
+        return sorted((name for name in ranks if ranks[name] is not None), key=lambda name: ranks[name] or 0)
 
     def id_of(row: Row, part: str) -> str:
         """Each id space counts from 1, so numbers outside the items' space carry its name."""
@@ -70,8 +70,12 @@ def read_neo4j(table: Table) -> Table | None:
 
         return replace(table, format="Neo4j export", blocks=blocks, names=columns, companions={})
 
-    name, key = named("name"), named("item")
-    nodes = view(["entity", "name"], False, lambda row: [id_of(row, "node"), row.get(name, "")])
+    def name_of(row: Row) -> str:
+        """Films have a title where people have a name."""
+        return next(filter(None, map(row.get, titles)), "")
+
+    titles, key = named("name"), next(iter(named("item")), "")
+    nodes = view(["entity", "name"], False, lambda row: [id_of(row, "node"), name_of(row)])
     if not has_edges:
         return nodes
     untyped = table.label.partition(".")[0]
@@ -82,7 +86,9 @@ def read_neo4j(table: Table) -> Table | None:
     edges = view(["head", "relation", "tail"], True, triple)
     if has_nodes:
         edges.companions["entities"] = nodes
-    if has_nodes and key and key != name:  # the node's own number is internal; the log knows this property
+    if (
+        has_nodes and key and key not in titles
+    ):  # the node's own number is internal; the log knows this property
         edges.companions["links"] = view(
             ["item", "entity"], False, lambda row: [row[key], id_of(row, "node")] if row.get(key) else None
         )

@@ -1,10 +1,24 @@
-"""RDF: N-Triples, N-Quads and Turtle. Labels become names, and every other statement a triple."""
+"""RDF, whose labels become names and whose other statements triples; and the results of SPARQL queries."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
+from typing import TextIO, cast
+from xml.parsers import expat
 
-from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
+from pyoxigraph import (
+    BlankNode,
+    Literal,
+    NamedNode,
+    Quad,
+    QueryResultsFormat,
+    QuerySolutions,
+    RdfFormat,
+    parse,
+    parse_query_results,
+)
 
 from kgexplain.data import limits
 from kgexplain.data.importing.reading.table import Block, Table
@@ -20,15 +34,29 @@ _LABEL = re.compile(
     r"(rdf-schema#label|skos/core#prefLabel|schema\.org/name|foaf/0\.1/name|/dc/(terms|elements/1\.1)/title"
     r"|/ns/type\.object\.name)$"
 )
+_XML = re.compile(r"(?s)\s*<[?!r].*?<(\w+:)?RDF\s|\s*<(\w+:)?RDF\s")
+_RESULTS = {
+    r'\s*\{\s*"head"\s*:\s*\{[^}]*"vars"': QueryResultsFormat.JSON,
+    r"\s*(<\?xml[^>]*>\s*)?<sparql\s": QueryResultsFormat.XML,
+    r"\?\w+(\t\?\w+)+\n<": QueryResultsFormat.TSV,
+}
 _LONGEST_VALUE = 200  # characters; abstracts and comments are no facts
 _BATCH = 50_000
 
 
 def read_rdf(file: TextFile, start: str) -> Table | None:
     """The file's triples, or None if it is not RDF."""
+    for pattern, syntax in _RESULTS.items():
+        if re.match(pattern, start):
+            return _results(file, syntax)
     lines = [line.strip() for line in start[:50_000].split("\n") if line.strip() and line.strip()[0] != "#"]
-    if any(map(_TURTLE.match, lines[:1])):
-        form, statements = "Turtle", _turtle
+    statements: Callable[[TextFile], Statements]
+    if _XML.match(start[:50_000]):
+        with file.path.open("rb") as raw:  # unlike the RDF parser, expat limits how far entities expand
+            expat.ParserCreate().ParseFile(raw)
+        form, statements = "RDF/XML", partial(_whole, RdfFormat.RDF_XML)
+    elif any(map(_TURTLE.match, lines[:1])):
+        form, statements = "Turtle", partial(_whole, RdfFormat.TRIG)
     elif any(map(_LINE.fullmatch, lines[:3])):
         form, statements = "N-Triples", _line_by_line
     else:
@@ -75,17 +103,37 @@ def _line_by_line(file: TextFile) -> Statements:
         yield [(number, statement(line)) for number, line in lines if not line.startswith("#")], done
 
 
-def _turtle(file: TextFile) -> Statements:
+def _whole(syntax: RdfFormat, file: TextFile) -> Statements:
     """A statement may span lines, so statements are numbered instead."""
-    with file.path.open(encoding=file.encoding.replace("utf-8", "utf-8-sig")) as text:
-        quads = enumerate(parse(text, RdfFormat.TRIG, base_iri="file:///", lenient=True), 1)
+    with _opened(file) as text:
+        quads = enumerate(parse(text, syntax, base_iri="file:///", lenient=True), 1)
         anonymous: dict[str, str] = {}
-        try:
-            while batch := list(islice(quads, _BATCH)):
-                limits.check(file.label, "rows", batch[-1][0], limits.ROWS)
-                yield [(n, _numbered(quad, anonymous)) for n, quad in batch], 0.5
-        except SyntaxError as error:
-            raise KgexplainError(f"{file.label} is not valid Turtle: {error.msg}.") from error
+        while batch := list(islice(quads, _BATCH)):
+            limits.check(file.label, "rows", batch[-1][0], limits.ROWS)
+            yield [(n, _numbered(quad, anonymous)) for n, quad in batch], 0.5
+
+
+def _results(file: TextFile, syntax: QueryResultsFormat) -> Table:
+    with _opened(file) as text:
+        names = [each.value for each in cast(QuerySolutions, parse_query_results(text, syntax)).variables]
+
+    def blocks() -> Iterator[Block]:
+        with _opened(file) as text:
+            solutions = enumerate(cast(QuerySolutions, parse_query_results(text, syntax)), 1)
+            while batch := list(islice(solutions, _BATCH)):
+                rows = [["" if term is None else _text(term) for term in row] for _, row in batch]
+                yield Block.of([n for n, _ in batch], rows, 0.5)
+
+    return Table(file.label, "SPARQL results", blocks, names)
+
+
+@contextmanager
+def _opened(file: TextFile) -> Iterator[TextIO]:
+    try:
+        with file.path.open(encoding=file.encoding.replace("utf-8", "utf-8-sig")) as text:
+            yield text
+    except SyntaxError as error:
+        raise KgexplainError(f"{file.label} is not valid RDF: {error.msg}.") from error
 
 
 def _numbered(quad: Quad, seen: dict[str, str]) -> Quad:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
+from xml.parsers.expat import ExpatError
 
 import duckdb
 import pandas as pd
@@ -70,6 +71,7 @@ def reading(label: str) -> Iterator[None]:
         zlib.error,
         lzma.LZMAError,
         EOFError,
+        ExpatError,
         UnicodeError,
     ) as error:
         raise KgexplainError(f"{label} is damaged or cut short: {first_line(error)}.") from error
@@ -100,9 +102,9 @@ class Opener:
                 return typed.read_parquet(path, label)
             file = TextFile.at(path, label, self.encoding)
             start = file.start()
-            if re.match(r"(?i)\s*<(\?xml|!doctype|html|rdf:)", start):
-                raise KgexplainError(f"{label} is XML or HTML. Save a table as CSV, or a graph as Turtle.")
             if (table := read_rdf(file, start)) is None:
+                if re.match(r"(?i)\s*<(\?xml|!doctype|html)", start):
+                    raise KgexplainError(f"{label} is XML or HTML, and not RDF. Save the table as CSV.")
                 table = read_json(file) if looks_like_json(start) else read_delimited(file, start)
             if file.encoding == "cp1252" and not self.encoding:
                 table.warn(

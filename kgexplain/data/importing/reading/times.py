@@ -1,12 +1,15 @@
 """Dates and times in any spelling. DuckDB reads clocks and ISO times; dateutil reads each distinct day."""
 
 import re
+from collections import defaultdict
 from datetime import datetime
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 import pyarrow as pa
+from babel.dates import get_month_names
 from dateutil import parser
 
 from kgexplain.data.sql import Connection, column, narrowed, scalar
@@ -26,6 +29,8 @@ _ZONES = (
     "Australia/Adelaide Australia/Perth Pacific/Auckland Africa/Johannesburg Africa/Lagos Africa/Nairobi"
 )
 _SEASONLESS = dict(zip(("ET", "CT", "MT", "PT"), _ZONES.split(), strict=False))
+_LANGUAGES = "en de de_AT fr es pt it nl sv da nb fi pl cs sk ro tr el ru uk ca id"  # of month names
+_NAMED_MONTH = re.compile(r"\D*(\d\d?)(?:er)?[-./ ]*(?:de )?([^\W\d]{3,})[-./, ]+(?:de )?(\d{4}|\d\d)\b(?!:)")
 
 
 class Day(NamedTuple):
@@ -82,6 +87,7 @@ def _day(text: str, day_first: bool) -> Day:
         zone, text = _SEASONLESS.get(named[1], named[1]), text[: named.start()]
     # dateutil reads GMT+2 as POSIX does, two hours behind; exports mean two hours ahead.
     text = re.sub(r"(?:GMT|UTC) ?(?=[-+]\d)|\(.*\)$|日", "", re.sub("[年月]", "-", text))
+    text = _in_english(text)
     day_first = day_first and not re.match(r"\d{4}", text)
     try:
         one, other = (
@@ -94,6 +100,27 @@ def _day(text: str, day_first: bool) -> Day:
         return Day(one, zone) if offset is None else Day(one.replace(tzinfo=None) - offset)
     except (ValueError, ArithmeticError):
         return Day(None)
+
+
+def _in_english(text: str) -> str:
+    """`lun. 5 févr. 2024 à 00:00 CET` -> `5 Feb 2024 00:00 CET`. Other text stays as it is."""
+    if not (found := _NAMED_MONTH.match(text)):
+        return text
+    if not (month := parser.parserinfo().month(found[2]) or _months().get(found[2].casefold())):
+        return text
+    rest = re.sub(r"\b(um|Uhr|om|uur|[aà]s?|las?|alle|ore|kl|klo|h|[вгр])\b\.?", "", text[found.end() :])
+    return f"{found[1]} {parser.parserinfo.MONTHS[month - 1][0]} {found[3]}{rest}"
+
+
+@cache
+def _months() -> dict[str, int]:
+    """The names and abbreviations that mean one month in all the languages."""
+    meanings = defaultdict(set)
+    for language in _LANGUAGES.split():
+        forms = get_month_names("wide", locale=language), get_month_names("abbreviated", locale=language)
+        for month, name in chain(*(names.items() for names in forms)):
+            meanings[name.casefold().split()[-1].rstrip(".")].add(month)
+    return {"mrz": 3} | {word: min(months) for word, months in meanings.items() if len(months) == 1}
 
 
 def _offset(name: str | None, offset: int | None) -> int | None:

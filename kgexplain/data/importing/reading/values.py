@@ -13,7 +13,8 @@ from kgexplain.data.sql import Connection, column, literal, look_alike, narrowed
 from kgexplain.errors import Hint
 
 SPELLED_DATE = (
-    r"^(\pL{3,9}\.?,? )?([0-9]{1,4}(st|nd|rd|th)?[-./ 年]+\w+|\pL{3,9}\.? [0-9]{1,2}(st|nd|rd|th)?)"
+    r"^(\pL[\pL-]{1,12}\.?,? )?"
+    r"([0-9]{1,4}(st|nd|rd|th|er)?[-./ 年]+(de )?[\pL0-9]+( de)?|\pL{3,9}\.? [0-9]{1,2}(st|nd|rd|th)?)"
     r"([-./, ]+[0-9]{2,4}($|[ T,])|月| [0-9]{2}:.* [0-9]{4}$)"
 )
 
@@ -34,7 +35,7 @@ _ONLY_DECIMAL = {
     rf"|[0-9]{{1,3}}(?:[{other}][0-9]{{3}})+(?:[{mark}][0-9]+|[{other}][0-9]{{3}}))"
     for mark, other in (".,", ",.")
 }
-_NUMERIC_DATE = r"^(?:\pL+\.?,? )?([0-9]{1,2})[./-] ?([0-9]{1,2})[./-] ?(?:[0-9]{4}|[0-9]{2})(?:$|[ T,])"
+_NUMERIC_DATE = r"^(?:\pL+\.?,? )?([0-9]{1,2})[./ -] ?([0-9]{1,2})[./, -] ?(?:[0-9]{4}|[0-9]{2})(?:$|[ T,])"
 _SPLITS = {"train(ing)?": 0, "val(id(ation)?)?|dev": 1, "test(ing)?": 2}
 
 
