@@ -5,6 +5,8 @@ import json
 import pandas as pd
 import pytest
 
+from kgexplain.errors import KgexplainError
+
 LINES = [(order, order % 5, (order + step) % 6) for order in range(15) for step in (0, 2)]
 PAIRS = {(f"u{user}", f"s{item}") for _, user, item in LINES}
 LOG = "user,item\nann,Q1\nann,Q2\nbob,Q1\n"
@@ -69,6 +71,8 @@ def test_a_lasting_id_replaces_one_that_changes_with_each_order(imported, write)
     )
     assert imported(interactions=log, users=users).pairs == PAIRS
     assert imported(interactions=log, users=users, append=True).pairs == PAIRS
+    with pytest.raises(KgexplainError, match="go by 'customer_unique_id'"):
+        imported(interactions=log, append=True)
     chosen = imported(interactions=log, users=users, columns={"users.user": "customer_id"})
     assert chosen.report.counts["users"] == 15
 
@@ -180,3 +184,123 @@ def test_a_catalogue_as_a_database_dumps_it(imported):
         *(("Q1", value) for value in ("Pen One", "Pen Two", "Novel")),
         *(("Q2", value) for value in ("Pen One", "1999", "Essay")),
     }
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "key"),
+    [
+        ("Item #,SKU", lambda n, i: (n % 2 + 1, f"s{i}"), "SKU"),
+        ("item_id,product_id", lambda n, i: (n + 1, i + 1), "product_id"),
+        ("asin,parent_asin", lambda n, i: (f"s{i}" + "v" * (n < 3), f"s{i}"), "parent_asin"),
+        ("item_name,item_id", lambda n, i: (f"Ware no {i}", i + 1), "item_id"),
+    ],
+    ids=["a line's place", "a line's id", "a variant's code", "a title"],
+)
+def test_the_key_that_joins_is_the_products(imported, header, cells, key):
+    log = table(f"user,{header}", [(u, *cells(n, i)) for n, (_, u, i) in enumerate(LINES)])
+    sheet = table("ID,SKU,Name", [(i + 1, f"s{i}", f"Ware no {i}") for i in range(6)])
+    shop = imported(interactions=log, items=sheet)
+    assert shop.report.files[0].columns["item"] == key
+    assert sorted(shop.column("SELECT name FROM items")) == [f"Ware no {i}" for i in range(6)]
+
+
+def test_a_shops_database_tables_with_guests(imported, write):
+    orders = {(o, u or "NULL", f"u{u}@x.test") for o, u, _ in LINES} - {(1, 1, "u1@x.test")}
+    write("db/sales.csv", table("entity_id,customer_id,customer_email", [*orders, (1, "", "u1@x.test")]))
+    write("db/sample_submission.csv", "order_id,products\n1,s4 s5\n")
+    lines = table("item_id,order_id,sku", [(n, o, f"s{i}") for n, (o, _, i) in enumerate(LINES)])
+    shop = imported(write("db/lines.csv", lines).parent)
+    assert shop.pairs == {(str(u or "u0@x.test"), f"s{i}") for _, u, i in LINES}
+
+
+def test_products_without_a_code_go_by_name_unless_one_customer_has_it(imported):
+    rows = [(u, f"s{i}" * (i < 3), f"Ware no {i}", f"Shelf {i % 2}") for _, u, i in LINES]
+    export = table("Customer ID,SKU,Item,Category", [*rows, (1, "", "Repair for Secret", "Shelf 0")])
+    shop = imported(interactions=export, items=export)
+    assert {(head, name) for head, _, name in facts(shop)} == {
+        (f"s{i}" if i < 3 else f"Ware no {i}", f"Shelf {i % 2}") for i in range(6)
+    }
+    assert shop.report.events == len(LINES)
+
+
+def test_ids_as_floats_and_isbns_in_either_case(imported):
+    shop = imported(interactions="user,item\n17850.0,034500001x\n17850,034500001X\n12.0,a\n")
+    assert shop.pairs == {("17850", "034500001X"), ("12", "a")}
+    more = imported(interactions="user,item\n12,b\n13.0,b\n", append=True)
+    assert more.pairs == shop.pairs | {("12", "b"), ("13", "b")}
+    assert imported(interactions="user,item\n1.0,a\n1.5,a\n").pairs == {("1.0", "a"), ("1.5", "a")}
+
+
+def test_tags_under_another_code_of_the_items(imported, write):
+    write("books/books.csv", table("book_id,site_book_id,title", [(n, 70 + n, f"Book {n}") for n in (1, 2)]))
+    write("books/book_tags.csv", "site_book_id,tag_id\n71,5\n72,5\n72,6\n")
+    write("books/tags.csv", "tag_id,tag_name\n5,crime\n6,sea\n")
+    shop = imported(write("books/ratings.csv", "user_id,book_id\n1,1\n1,2\n").parent)
+    assert {(head, name) for head, _, name in facts(shop)} == {("1", "crime"), ("2", "crime"), ("2", "sea")}
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "expected"),
+    [
+        ("categories", ["Root/Tea,Root/Sale", "Root/Pots"], {"Root", "Tea", "Sale", "Pots"}),
+        ("Categories", ["Home > Tea, Pens\\, Ink", "Home"], {"Home", "Tea", "Pens, Ink"}),
+        ("extras", ["color=Red,fabric=Silk|Wool", "color=Tan, dark"], {"Red", "Silk", "Wool", "Tan, dark"}),
+        ("series", [["1001", "1002", "1003"], ["1001"]], {"1001", "1002", "1003"}),
+        ("detail", ["Jersey top with narrow straps and a straight hem."] * 2, set()),
+        ("isbn13", ["9.78e+12", "9.78e+12"], set()),
+    ],
+)
+def test_cells_as_catalogues_write_them(imported, name, cells, expected):
+    sheet = pd.DataFrame({"item": ["Q1", "Q2", "Q3"], name: [*cells, None]})
+    found = facts(imported(interactions=LOG, items=sheet))
+    assert {value for _, relation, value in found if relation != "keyword"} == expected
+
+
+def test_one_column_in_two_files_has_one_set_of_ranges(imported):
+    sheet = pd.DataFrame({"item": [f"Q{n}" for n in range(12)], "price": range(10, 130, 10)})
+    whole = imported(interactions=LOG, items=sheet)
+    assert facts(imported(interactions=LOG, items=[sheet[::2], sheet[1::2]])) == facts(whole)
+
+
+WIKI, RDF = "http://www.wikidata.org/entity/", "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+XML = f"""<?xml version="1.0"?><!DOCTYPE rdf:RDF [<!ENTITY wd "{WIKI}">]>
+<rdf:RDF xmlns:rdf="{RDF}" xmlns:s="http://schema.org/"><rdf:Description rdf:about="&wd;Q1">
+<s:name>Oak</s:name><s:maker><rdf:Description rdf:about="&wd;Q9"><s:name>Ann Lee</s:name></rdf:Description>
+</s:maker></rdf:Description></rdf:RDF>"""
+BOUND = {"item": {"type": "uri", "value": f"{WIKI}Q1"}} | {
+    f"{name}Label": {"type": "literal", "value": text}
+    for name, text in (("item", "Oak"), ("maker", "Ann Lee"))
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("triples", XML),
+        (
+            "triples",
+            "_id,_labels,movieId,title,name,_start,_end,_type\n"
+            "7,:Movie,Q1,Oak,,,,\n8,:Person,,,Ann Lee,,,\n,,,,,7,8,maker\n",
+        ),
+        ("items", f'?item\t?itemLabel\t?makerLabel\n<{WIKI}Q1>\t"Oak"@en\t"Ann Lee"@en\n'),
+        ("items", json.dumps({"head": {"vars": list(BOUND)}, "results": {"bindings": [BOUND]}}, indent=1)),
+    ],
+    ids=["RDF/XML", "titles beside names", "SPARQL TSV", "SPARQL JSON"],
+)
+def test_graphs_keep_their_names(imported, kind, text):
+    (sample,) = imported(interactions=LOG, **{kind: text}).report.samples
+    assert (sample.item, sample.name, sample.facts) == ("Q1", "Oak", ["maker: Ann Lee"])
+
+
+def test_xml_that_is_cut_short_is_refused(imported):
+    with pytest.raises(KgexplainError, match="damaged or cut short"):
+        imported(interactions=LOG, triples=XML[:-20])
+
+
+def test_months_in_other_languages_and_dates_with_spaces(imported):
+    spelled = ["5. März 2024", "mar. 5 mars 2024", "5 de marzo de 2024", "05-mrt-24", "5 марта 2024"]
+    spelled += ["Di., 5. Mrz 2024 um 01:00 Uhr CET", "5 de março de 2024 às 00:00", "5 marca 2024"]
+    shop = imported(interactions=pd.DataFrame({"user": "u", "item": range(len(spelled)), "wann": spelled}))
+    assert shop.column("SELECT timestamp FROM events") == [1709596800] * len(spelled)
+    shop = imported(interactions='user,item,reviewTime\nu,a,"03 5, 2024"\nu,b,"03 25, 2024"\n')
+    assert shop.column("SELECT min(timestamp) FROM events") == [1709596800]

@@ -5,13 +5,13 @@ from typing import Any
 
 from kgexplain.data.importing.loading import column_choices
 from kgexplain.data.importing.options import AmbiguousError
-from kgexplain.data.importing.reading.names import KINDS, candidates, roles_of
+from kgexplain.data.importing.reading.names import KINDS, candidates, plain, rank, roles_of
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.report import FileRead
 from kgexplain.data.schema import KEPT_INPUT, RETURNED
 from kgexplain.data.sql import Connection, scalar
 from kgexplain.data.store import DatasetInfo, check_unchanged, open_file
-from kgexplain.errors import Hint
+from kgexplain.errors import Hint, KgexplainError
 
 EARLIER = "the earlier version"
 _MANY_ITEMS = 20  # if none of this many is known, the new file probably spells its ids differently
@@ -148,6 +148,19 @@ def _extend_given_split(stage: Stage) -> None:
                 )
 
 
+def _require_lasting_ids(stage: Stage, number: int) -> None:
+    """Where a user table said whose each order's customer id is, new ids alone would all be new users."""
+    file, lasting = stage.report.files[number], stage.column_hints["users"].get("user") or ""
+    if rank("users", "user", lasting) != 0 or plain(lasting) == plain(file.columns["user"]):
+        return
+    if not stage.count(f"in_interactions SEMI JOIN in_users USING (user) WHERE file = {number}"):
+        raise KgexplainError(
+            f"The dataset's users go by {lasting!r}, and {file.file} has only {file.columns['user']!r}. "
+            "Its rows would count as new people's.",
+            Hint("give the table that has both", "users"),
+        )
+
+
 def _check_fit(stage: Stage, earlier: DatasetInfo, dated: bool) -> None:
     """Refuse or name what would join the earlier rows wrongly."""
     for number, file in enumerate(stage.report.files[: stage.first_carried]):
@@ -159,6 +172,7 @@ def _check_fit(stage: Stage, earlier: DatasetInfo, dated: bool) -> None:
                 "those that overlap with earlier rows cannot be recognised.",
                 Hint("name the timestamp column", "columns"),
             )
+        _require_lasting_ids(stage, number)
         new = f"SELECT DISTINCT item FROM in_interactions WHERE file = {number}"
         if stage.count(f"({new})") >= _MANY_ITEMS and not stage.count(
             f"({new} INTERSECT SELECT item FROM in_items)"

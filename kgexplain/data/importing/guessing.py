@@ -51,7 +51,7 @@ def worth_copying(table: Table, kind: str, header: Header, may_join: bool) -> li
 
     def could_play(position: int, name: str) -> bool:
         cells = [row[position] for line, row in table.sample if line > header.line and row[position:]]
-        dated = any(re.search(r"\d[-./ 年]\w+[-./, 月]+\d|\d\d:\d\d", cell[:40]) for cell in cells)
+        dated = any(re.search(r"\d[-./ 年]\w+[-./, 月]+\d|\d\d:\d\d|\d.* \d{4}", cell[:40]) for cell in cells)
         short = sum(map(len, cells)) <= _LONGEST_KEY * len(cells)
         named = any(rank(kind, role, name) is not None for role in roles_of(kind))
         return (
@@ -74,6 +74,7 @@ def guess_interactions(raw: Raw, items: Raw | None) -> None:
     _start(raw)
     _settle(raw, "user", _keys(raw, "user"))
     if _is_open(raw, "item") and items and items.header.names != raw.header.names:
+        _start(items)  # the columns that its header suggests must be free to join
         _settle(raw, "item", [join.ours for join in _best_joins(raw, items, "item")])
     _settle(raw, "item", _keys(raw, "item"))
     _settle(raw, "timestamp", _times(raw)[:1])
@@ -201,19 +202,31 @@ def _keys(raw: Raw, role: str) -> list[int]:
     """The nominees in first place. One that is mostly empty or constant gives way, as a title does."""
     if len(nominees := _nominees(raw, role) if _is_open(raw, role) else []) < 2:
         return nominees
-    filled = {n: raw.ask(f"count(c{n})") for n in nominees}
-    variety = {n: raw.ask(f"approx_count_distinct(c{n})") for n in nominees}
+    weakness = _weaknesses(raw, role, nominees)
+    return _first_place({n: (weakness[n], _rank(raw, role, n)) for n in nominees})
+
+
+def _weaknesses(raw: Raw, role: str, rivals: list[int]) -> dict[int, tuple[bool, ...]]:
+    filled = {n: raw.ask(f"count(c{n})") for n in rivals}
+    variety = {n: raw.ask(f"approx_count_distinct(c{n})") for n in rivals}
+    codes = [n for n in rivals if role != "item" or not _is_title(raw, n)]
 
     def weakness(n: int) -> tuple[bool, ...]:
-        # An artist or an album is what a track belongs to.
-        is_title = role == "item" and (_is_title(raw, n) or plain(raw.names[n]) in ("artist", "album"))
         # Items without a code are few; guests without a customer number may be many.
         sparse = filled[n] < max(filled.values()) / 2
-        # `Item #` may count an order's lines.
+        # `Item #` may count an order's lines, and `item_id` all the lines.
         counts_lines = variety[n] < max(variety.values()) / 2 and raw.share(n, "{} = '1'") > 0.2
-        return sparse, counts_lines or (filled[n] > 20 and variety[n] == 1), is_title
+        recurring = [m for m in codes if 2 < variety[m] < 0.7 * filled[m] and not _is_group(raw, m)]
+        counts_rows = raw.kind == "interactions" and role == "item" and recurring and _is_unique(raw, n)
+        is_count = counts_lines or (filled[n] > 20 and (variety[n] == 1 or bool(counts_rows)))
+        return sparse, is_count, n not in codes or _is_group(raw, n)
 
-    return _first_place({n: (weakness(n), _rank(raw, role, n)) for n in nominees})
+    return {n: weakness(n) for n in rivals}
+
+
+def _is_group(raw: Raw, position: int) -> bool:
+    """What a track or a variant belongs to."""
+    return bool(re.fullmatch("(artist|album)(id)?|parentasin", plain(raw.names[position])))
 
 
 def _first_place(scores: Mapping[Entrant, Any]) -> list[Entrant]:
@@ -248,9 +261,15 @@ def _best_joins(ours: Raw, theirs: Raw, role: str) -> list[_Join]:
     joins = [join for join in joins if join.share >= max(each.share for each in joins) / 2]
     if len(joins) < 2:
         return joins
-    return _first_place(
-        {j: (_is_title(theirs, j.theirs), ranks(j.ours, j.theirs), -round(j.share, 1)) for j in joins}
-    )
+    weakness = _weaknesses(ours, role, sorted({join.ours for join in joins}))
+
+    def score(join: _Join) -> tuple[object, ...]:
+        # A variant's code often is its product's too, but the product's code always is.
+        outdone = any(j.theirs == join.theirs and j.distinctive and j.share > join.share for j in joins)
+        doubts = weakness[join.ours][:2], _is_title(theirs, join.theirs), outdone
+        return *doubts, ranks(join.ours, join.theirs), -round(join.share, 1)
+
+    return _first_place({join: score(join) for join in joins})
 
 
 def _key_like(raw: Raw, role: str) -> list[int]:

@@ -1,6 +1,7 @@
 """Tables that complete one another: orders and their lines, or products and the names of their categories."""
 
 import re
+from itertools import permutations
 
 from kgexplain.data.importing.raw import Join, Raw
 from kgexplain.data.importing.reading.names import PEOPLE, candidates, is_called, is_id, plain, rank
@@ -19,14 +20,13 @@ def join_key(kind: str, main: list[str], side: list[str], side_label: str) -> tu
         if any(is_id(side[n]) for n in candidates(kind, "user", side)) and not re.fullmatch(
             f"user|{PEOPLE}", own
         ):
-            keys += [n for n, name in enumerate(side) if plain(name) == "id"]
+            keys += [n for n, name in enumerate(side) if is_called("own id", name)]
     else:
         keys = [] if candidates("interactions", "item", side) or side == main else [0]
     for key in keys:
-        spelled = plain(side[key])
         for position, name in enumerate(main):
             refers = plain(name) == f"{own}id" or (kind == "interactions" and is_called("order", name))
-            if refers if spelled == "id" else plain(name) == spelled:
+            if refers if is_called("own id", side[key]) else plain(name) == plain(side[key]):
                 is_key = kind == "items" and position in candidates(kind, "item", main)
                 return None if is_key else (position, key)
     return None
@@ -63,6 +63,19 @@ def join_accounts(users: Raw, logs: list[Raw]) -> str:
     users.copied.remove(passing[0])
     new, old = users.names[lasting[0]], users.names[passing[0]]
     return f"Users go by {new!r}, which {users.table.label} gives for each {old!r}."
+
+
+def share_keys(sheets: list[Raw]) -> None:
+    """A sheet that goes by another of the items' codes, as tags may by ISBN, takes the items' own ids."""
+    for sheet, main in permutations([each for each in sheets if "item" in each.roles], 2):
+        name, key = sheet.columns["item"], sheet.cell("item")
+        if is_id(name) and name in main.names and name != main.columns["item"] and not main.log:
+            code, own = f"c{main.names.index(name)}", main.cell("item")
+            known = f"avg(({key} IN (SELECT {{}} FROM {main.name}))::INT)"
+            if sheet.ask(f"{known.format(code)} > {known.format(own)}"):
+                sheet.con.execute(f"""
+                    UPDATE {sheet.name} SET {key} = (
+                        SELECT min({own}) FROM {main.name} main WHERE main.{code} = {sheet.name}.{key})""")
 
 
 def _names_a_user(name: str, logs: list[Raw]) -> bool:

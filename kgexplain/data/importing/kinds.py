@@ -35,6 +35,8 @@ def kind_of(table: Table) -> str | None:
 
 def guess_kinds(tables: Mapping[Key, Table]) -> dict[Key, str]:
     """The kind of each table that has a use. Item tables that do not clearly belong are left out."""
+    # A competition's specimen answer has the columns of real data.
+    tables = {key: table for key, table in tables.items() if plain(_name(table)) != "samplesubmission"}
     kinds = {key: kind_of(table) for key, table in tables.items()}
     names = {key: guess_header(table, kinds[key] or "items", {}).names for key, table in tables.items()}
 
@@ -63,10 +65,16 @@ def guess_kinds(tables: Mapping[Key, Table]) -> dict[Key, str]:
         ),
         default=None,
     )
+    like_main = None if main is None else names[main]
+    kept = [
+        key
+        for key in sheets
+        if key == main
+        or (key in sure and (names[key] == like_main or any(is_called("tag", n) for n in names[key])))
+    ]
     for key, kind in kinds.items():
-        if main is not None and key != main and kind in ("items", "entities", None):
-            tags = key in sure and any(is_called("tag", name) for name in names[key])
-            belongs = (names[key] == names[main] and key in sure) or tags or completes("items", main, key)
+        if kind in ("items", "entities", None):
+            belongs = key in kept or any(completes("items", sheet, key) for sheet in kept)
             kinds[key] = "items" if belongs else None if kind == "items" else kind
     return {key: kind for key, kind in kinds.items() if kind}
 

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from kgexplain.data.importing import guessing, rows
-from kgexplain.data.importing.joining import join_accounts, join_tables
+from kgexplain.data.importing.joining import join_accounts, join_tables, share_keys
 from kgexplain.data.importing.raw import Raw
 from kgexplain.data.importing.reading.header import Choices, find_column, guess_header, refusal
 from kgexplain.data.importing.reading.names import KINDS, roles_of
@@ -145,4 +145,5 @@ def _guess(stage: Stage, raws: list[Raw]) -> None:
     guessing.guess_sequence(logs)
     for raw in items + users:
         guessing.guess_keyed(raw, logs)
+    share_keys(items)
     stage.report.findings += filter(None, (join_accounts(raw, logs) for raw in users))

@@ -2,7 +2,8 @@
 
 from kgexplain.data.importing.stage import Stage
 
-_FLOAT = "regexp_full_match({}, '[0-9]+[.,]0+')"
+Columns = list[tuple[str, str]]  # the tables and columns that share one space of ids
+
 _WIKIDATA = r"(?:https?://www\.wikidata\.org/(?:entity|wiki)/|wd:)"
 _RESPELLED = r"0[0-9]+|[0-9]+[.,]0+|<[a-z]+:\S*>|" + _WIKIDATA + "Q[0-9]+"
 
@@ -14,7 +15,7 @@ def canonical(text: str) -> str:
 
 
 def join_spellings(stage: Stage) -> None:
-    """Within a file ids stay exactly as written, so a file that has both `7` and `007` keeps them apart."""
+    """A file that has both `7` and `007` keeps them apart."""
     graph = [("in_triples", "head"), ("in_entities", "entity")]
     items = [("in_interactions", "item"), ("in_items", "item")]
     spaces = {"user": [("in_interactions", "user"), ("in_users", "user")]}
@@ -23,66 +24,68 @@ def join_spellings(stage: Stage) -> None:
     else:
         spaces["item"] = items + graph
     for what, columns in spaces.items():
+        _drop_float_marks(stage, what, columns)
         if sum(f"in_{file.table}" in dict(columns) for file in stage.report.files) > 1:
             _join(stage, what, columns)
-    _join_emails(stage, spaces["user"])
+        _join_cases(stage, what, columns)
 
 
-def _join_emails(stage: Stage, columns: list[tuple[str, str]]) -> None:
-    """People type their address in either case. A stored id stays."""
-    ids = " UNION ".join(
-        f"SELECT DISTINCT file, {column} AS id FROM {table} WHERE {column} LIKE '%@%.%'"
+def _ids(columns: Columns, where: str = "true") -> str:
+    return " UNION ".join(
+        f"SELECT DISTINCT file, {column} AS id FROM {table} WHERE {where.replace('{}', column)}"
         for table, column in columns
     )
-    stage.con.execute(f"""
-        CREATE OR REPLACE TEMP TABLE respelled AS
-        FROM (SELECT unnest(list(DISTINCT id)) AS old,
-                first(id ORDER BY {stage.is_carried} DESC, id DESC) AS new
-            FROM ({ids}) GROUP BY lower(id) HAVING count(DISTINCT id) FILTER ({stage.is_carried}) < 2)
-        WHERE old <> new""")
-    if count := stage.count("respelled"):
-        _respell(stage, "user", columns)
-        stage.report.findings.append(
-            f"Email addresses that differ only in case are one user ({count:,} joined)."
-        )
 
 
-def _respell(stage: Stage, what: str, columns: list[tuple[str, str]]) -> None:
-    sheets = {"item": stage.sheets, "user": stage.user_sheets}.get(what, [])
-    for table, column in columns + [(sheet.name, sheet.cell(what)) for sheet in sheets]:
-        stage.con.execute(f"UPDATE {table} SET {column} = new FROM respelled WHERE {column} = old")
+def _drop_float_marks(stage: Stage, what: str, columns: Columns) -> None:
+    """A column with gaps turns `17850` into `17850.0`. Beside `1.5`, `1.0` is meant as it stands."""
+    decimals = _ids(columns, "(contains({}, '.') OR contains({}, ',')) AND {} SIMILAR TO '[0-9]+[.,][0-9]+'")
+    pairs = f"""SELECT DISTINCT id AS old, regexp_replace(id, '[.,]0+$', '') AS new FROM ({decimals})
+        QUALIFY bool_and(id <> new AND NOT {stage.is_carried}) OVER (PARTITION BY file)"""
+    if how := _respell(stage, what, columns, pairs):
+        stage.report.warn(f"Ids written as floats were read as whole numbers {how}")
 
 
-def _join(stage: Stage, what: str, columns: list[tuple[str, str]]) -> None:
-    con = stage.con
-    ids = " UNION ".join(f"SELECT DISTINCT file, {column} AS id FROM {table}" for table, column in columns)
-    con.execute(f"CREATE OR REPLACE TEMP TABLE spellings AS {ids}")
+def _join_cases(stage: Stage, what: str, columns: Columns) -> None:
+    """People type their address, or the last sign of an ISBN, in either case. A stored id stays."""
+    caseless = "{} LIKE '%@%.%'" if what == "user" else "{} ILIKE '_________x' AND {} SIMILAR TO '[0-9]+.'"
+    pairs = f"""SELECT unnest(list(DISTINCT id)) AS old,
+            first(id ORDER BY {stage.is_carried} DESC, id {"DESC" * (what == "user")}) AS new
+        FROM ({_ids(columns, caseless)})
+        GROUP BY lower(id) HAVING count(DISTINCT id) FILTER ({stage.is_carried}) < 2"""
+    if how := _respell(stage, what, columns, pairs):
+        stage.report.findings.append(f"Ids that differ only in case were joined {how}")
+
+
+def _join(stage: Stage, what: str, columns: Columns) -> None:
+    stage.con.execute(f"CREATE OR REPLACE TEMP TABLE spellings AS {_ids(columns)}")
     if not stage.count(f"spellings WHERE regexp_full_match(id, '{_RESPELLED}')"):
         return
     # Leading zeros are lost and never made up, while `.0` and brackets are added. A stored id stays.
-    con.execute(f"""
-        CREATE OR REPLACE TEMP TABLE respelled AS
-        FROM (SELECT unnest(list(DISTINCT id)) AS old,
-                first(id ORDER BY {stage.is_carried} DESC, regexp_matches(id, '[.,]0+$|^<'),
-                    regexp_matches(id, '^{_WIKIDATA}'), length(id) DESC, id) AS new
-            FROM spellings GROUP BY {canonical("id")} HAVING count(*) = count(DISTINCT file)
-                AND count(DISTINCT id) FILTER ({stage.is_carried}) < 2)
-        WHERE old <> new;
-        -- A file that writes some ids as floats writes them all so.
-        INSERT INTO respelled SELECT DISTINCT id, regexp_replace(id, '[.,]0+$', '') AS bare FROM spellings
-        WHERE file IN (SELECT file FROM spellings JOIN respelled ON old = id WHERE {_FLOAT.format("id")})
-            AND {_FLOAT.format("id")} AND id NOT IN (SELECT unnest([old, new]) FROM respelled)
-            AND bare NOT IN (SELECT id FROM spellings) AND NOT {stage.is_carried}""")
+    pairs = f"""SELECT unnest(list(DISTINCT id)) AS old,
+            first(id ORDER BY {stage.is_carried} DESC, regexp_matches(id, '[.,]0+$|^<'),
+                regexp_matches(id, '^{_WIKIDATA}'), length(id) DESC, id) AS new
+        FROM spellings GROUP BY {canonical("id")} HAVING count(*) = count(DISTINCT file)
+            AND count(DISTINCT id) FILTER ({stage.is_carried}) < 2"""
+    if how := _respell(stage, what, columns, pairs):
+        stage.report.warn(
+            f"Ids of {what.replace('y', 'ie')}s that the files spell differently were joined {how}"
+        )
+
+
+def _respell(stage: Stage, what: str, columns: Columns, pairs: str) -> str:
+    """Replace each `old` id of the query `pairs` by its `new`. Returns a sentence's end, if there are any."""
+    con = stage.con
+    con.execute(f"CREATE OR REPLACE TEMP TABLE respelled AS FROM ({pairs}) WHERE old <> new")
     if not (count := stage.count("respelled")):
-        return
+        return ""
     if ("in_triples", "head") in columns:  # a number as a tail may be a plain value
         con.execute(
             "UPDATE in_triples SET tail = new FROM respelled WHERE tail = old "
             "AND (old LIKE '<%' OR regexp_matches(old, 'Q[0-9]+$') OR old IN (SELECT head FROM in_triples))"
         )
-    _respell(stage, what, columns)
+    sheets = {"item": stage.sheets, "user": stage.user_sheets}.get(what, [])
+    for table, column in columns + [(sheet.name, sheet.cell(what)) for sheet in sheets]:
+        con.execute(f"UPDATE {table} SET {column} = new FROM respelled WHERE {column} = old")
     old, new = con.execute("FROM respelled ORDER BY old LIMIT 1").fetchall()[0]
-    stage.report.warn(
-        f"Ids of {what.replace('y', 'ie')}s that the files spell differently were joined ({count:,} in all): "
-        f"{old!r} is {new!r}."
-    )
+    return f"({count:,} in all): {old!r} is {new!r}."

@@ -21,6 +21,7 @@ _MOST_RAGGED = 0.2  # a larger share means that the file was not understood, rat
 _TRAILING = ("status", "quantity")  # often empty, so a row may end before them
 _CLOCK_NAME = re.compile("(order|sale|purchase|event|invoice|trans.*)?time")
 _GUESTS = "('0', '0.0', '-1', 'guest', 'anonymous')"
+_FEWEST_UNCODED = 3
 _SIDE_KINDS = {"interactions": "orders", "items": "lookups"}  # in the ledger, of a table joined to another
 
 
@@ -65,6 +66,7 @@ def keep(stage: Stage, raw: Raw, split: int | None, facts: bool) -> None:
     if raw.kind == "interactions":
         _continue_orders(stage, raw)
         _tell_guests_apart(stage, raw)
+        _name_uncoded_items(stage, raw)
     elif raw.kind == "items":
         _complete_items(stage, raw)
     _set_incomplete_aside(stage, raw)
@@ -91,23 +93,38 @@ def _taken_back(raw: Raw) -> list[int]:
 
 
 def _tell_guests_apart(stage: Stage, raw: Raw) -> None:
-    """Some shops give every guest the id 0 or "Guest". Each goes by their email address, if there is one."""
+    """Guests have no id, or share one such as 0. Each goes by their email address or their browser's id."""
     user = raw.cell("user")
-    emails = [
-        n
-        for n in raw.copied
-        if n not in raw.roles.values()
-        and rank(raw.kind, "user", raw.names[n]) is not None
-        and raw.share(n, "contains({}, '@')") > 0.9
-    ]
-    if not emails:
-        return
-    email = f"c{emails[0]}"
-    shared = f"""SELECT {user} FROM {raw.name} WHERE lower({user}) IN {_GUESTS}
-        GROUP BY 1 HAVING count(DISTINCT lower({email})) > 1"""
-    if rows := scalar(stage.con, f"UPDATE {raw.name} SET {user} = {email} WHERE {user} IN ({shared})"):
+    for n in raw.copied:
+        is_stand_in = is_called("stand-in", raw.names[n]) and rank(raw.kind, "user", raw.names[n]) is not None
+        if is_stand_in and n not in raw.roles.values():
+            shared = f"""SELECT {user} FROM {raw.name} WHERE lower({user}) IN {_GUESTS}
+                GROUP BY 1 HAVING count(DISTINCT lower(c{n})) > 1"""
+            stage.con.execute(f"UPDATE {raw.name} SET {user} = NULL WHERE {user} IN ({shared})")
+            _fill_ids(stage, raw, "user", n)
+
+
+def _name_uncoded_items(stage: Stage, raw: Raw) -> None:
+    """Where several products have no code, they go by their names. A lone "Tip" or "Shipping" is no item."""
+    item, user = raw.cell("item"), raw.cell("user")
+    for n in raw.copied if raw.ask(f"count({item}) < count(*)") else ():
+        if all(rank(raw.kind, role, raw.names[n]) is not None for role in ("item", "name")):
+            # One customer's line may read "Repair for Jane Doe".
+            names = f"""SELECT c{n} FROM {raw.name} WHERE {item} IS NULL AND regexp_matches(c{n}, '\\pL')
+                GROUP BY 1 HAVING min({user}) < max({user})"""
+            if stage.count(f"({names})") >= _FEWEST_UNCODED:
+                _fill_ids(stage, raw, "item", n, f"key IN ({names})")
+
+
+def _fill_ids(stage: Stage, raw: Raw, role: str, stand_in: int, where: str = "true") -> None:
+    """A row without an id takes the one id that other rows with its stand-in have, or else the stand-in."""
+    cell, other = raw.cell(role), f"c{stand_in}"
+    ids = f"""SELECT {other} AS key, coalesce(if(min({cell}) = max({cell}), min({cell}), NULL), key) AS id
+        FROM {raw.name} GROUP BY key HAVING {where}"""
+    fill = f"UPDATE {raw.name} SET {cell} = id FROM ({ids}) WHERE {cell} IS NULL AND {other} = key"
+    if raw.ask(f"count({cell}) < count(*)") and (rows := scalar(stage.con, fill)):
         stage.report.findings.append(
-            f"{raw.table.label}: guests share one id, so they go by {raw.names[emails[0]]!r} "
+            f"{raw.table.label}: {role}s without an id of their own go by {raw.names[stand_in]!r} "
             f"({spell_rows(rows)})."
         )
 
@@ -193,6 +210,10 @@ def _continue_orders(stage: Stage, raw: Raw) -> None:
 
 def _complete_items(stage: Stage, raw: Raw) -> None:
     label = raw.table.label
+    if "name" in raw.roles and raw.ask(f"count({raw.cell('item')}) < count(*)"):
+        stage.con.execute(f"""
+            UPDATE {raw.name} SET {raw.cell("item")} = {raw.cell("name")}
+            WHERE {raw.cell("item")} IS NULL AND {raw.cell("name")} IN (SELECT item FROM in_interactions)""")
     if group := inherit(raw):
         stage.report.findings.append(
             f"{label}: variants take their blank cells from their product, by {group!r}."

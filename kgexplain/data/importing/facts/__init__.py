@@ -19,12 +19,11 @@ def collect_facts(stage: Stage) -> None:
         CREATE TEMP TABLE relisted AS SELECT DISTINCT item FROM in_items WHERE NOT {stage.is_carried}""")
     # An earlier version's keywords are drawn anew, so they describe nothing yet.
     described = bool(stage.count(f"in_triples WHERE NOT ({stage.is_carried} AND relation = 'keyword')"))
-    for sheet in stage.sheets:
-        for column in columns_of(sheet):
-            reported = len(stage.report.item_columns)
-            described |= _collect(stage, column)
-            if any(each.used for each in stage.report.item_columns[reported:]):
-                _keep_cells(stage, column)
+    for column in columns_of(stage.sheets):
+        reported = len(stage.report.item_columns)
+        described |= _collect(stage, column)
+        if any(each.used for each in stage.report.item_columns[reported:]):
+            _keep_cells(stage, column)
     if stage.sheets and not described and (facts := keywords.add_keywords(stage)):
         how = "words that items share, since no column puts the items in groups"
         stage.report.item_columns.append(ItemColumn("names and descriptions", True, how, facts))
@@ -40,7 +39,7 @@ def _collect(stage: Stage, column: Column, is_part: bool = False) -> bool:
     if not is_part and (parts := nested.unpack(stage, column)):
         return sum(_collect(stage, part, True) for part in parts) > 0
     cells = replace(column.cells, rows="cells", cell="value")
-    measured = values.group_measures(stage, cells)
+    measured = values.group_measures(stage, cells, column.listed)
     treatment = measured or values.split_lists(stage, cells.name, column.listed)
     if (why_not := values.explains_nothing(stage)) == values.FREE_TEXT:
         stage.con.execute(f"INSERT INTO prose SELECT DISTINCT item, value FROM ({query})")

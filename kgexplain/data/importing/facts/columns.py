@@ -22,7 +22,18 @@ class Column:
     listed: bool = False  # its values come from a list, so they are whole
 
 
-def columns_of(sheet: Raw) -> Iterator[Column]:
+def columns_of(sheets: list[Raw]) -> Iterator[Column]:
+    """Columns of one name, from several files or pairs of name and value, are judged and binned as one."""
+    found: dict[tuple[str, str], list[Column]] = {}
+    for sheet in sheets:
+        for part in _sheet_columns(sheet):
+            found.setdefault((part.cells.name.lower(), part.relation), []).append(part)
+    for parts in found.values():
+        usable = [part for part in parts if not part.why_not] or parts[:1]
+        yield replace(usable[0], query=" UNION ALL ".join(f"({part.query})" for part in usable))
+
+
+def _sheet_columns(sheet: Raw) -> Iterator[Column]:
     free = [position for position in range(len(sheet.names)) if position not in sheet.roles.values()]
     pairs = {key: value for key, value in name_value_pairs(sheet.names).items() if {key, value} <= set(free)}
     for position in free:
@@ -39,7 +50,7 @@ def relation_name(name: str) -> str:
     words = re.sub(
         r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[a-z]{2})\.(?=[A-Za-z]{2})",
         " ",
-        re.sub(r"^(line_?)?items\.(item_)?|\.name$|(?<=[a-z])Label$", "", name),
+        re.sub(r"^(line_?)?items\.(item_)?|^details\.|\.name$|(?<=[a-z])Label$", "", name),
     )
     return words.lower()
 
@@ -59,10 +70,14 @@ def _is_no_attribute(sheet: Raw, position: int) -> str:
         return "it holds row numbers"
     if is_called("changed", name):
         return "it says when the row was written"
+    if is_called("no attribute", name):
+        return "it is about the listing, not the item"
     if (stem := re.sub("(id|no|code)$", "", plain(name))) not in ("", plain(name)):
         for other, spelled in enumerate(map(plain, sheet.names)):
-            same = f"count(DISTINCT {cell}) = count(DISTINCT c{other}) AND count({cell}) = count(c{other})"
-            if other != position and spelled in (stem, f"{stem}name", f"{stem}code") and sheet.ask(same):
+            # Two departments may share a name.
+            names = f"count(DISTINCT ({cell}, c{other})) = count(DISTINCT row({cell}))"
+            beside = other != position and re.fullmatch(f"{stem}(name|code|value)?", spelled)
+            if beside and sheet.ask(f"{names} AND count({cell}) = count(c{other})"):
                 return f"it is the id of {sheet.names[other]}"
     return ""
 
@@ -82,7 +97,6 @@ def _owned(sheet: Raw, cells: Cells, relation: str, where: str = "true") -> Colu
 
 def _named_values(sheet: Raw, pairs: dict[int, int]) -> Iterator[Column]:
     """`Option1 Name` = Size beside `Option1 Value` = M is a column Size, whichever pair holds it."""
-    found: dict[str, list[Column]] = {}
     for key, value in pairs.items():
         commonest = f"GROUP BY {look_alike(f'c{key}')} ORDER BY count(*) DESC, 1"
         names = column(
@@ -92,15 +106,9 @@ def _named_values(sheet: Raw, pairs: dict[int, int]) -> Iterator[Column]:
         for name in names[:MOST_KEYS]:
             where = f"{look_alike(f'c{key}')} = {look_alike(literal(name))} AND c{value} <> 'Default Title'"
             cells, relation = replace(sheet.cells(value), name=name), relation_name(name)
-            personal = is_called("personal anywhere", name)
-            part = (
-                Column(cells, relation, why_not=Verdict.PERSON.value)
-                if personal
-                else _owned(sheet, cells, relation, where)
-            )
-            found.setdefault(relation, []).append(part)
+            if is_called("personal anywhere", name):
+                yield Column(cells, relation, why_not=Verdict.PERSON.value)
+            else:
+                yield _owned(sheet, cells, relation, where)
         if rare := len(names[MOST_KEYS:]):
             yield Column(sheet.cells(key), "", why_not=f"for its {rare:,} rarest names")
-    for parts in found.values():
-        usable = [part for part in parts if not part.why_not] or parts[:1]
-        yield replace(usable[0], query=" UNION ALL ".join(f"({part.query})" for part in usable))

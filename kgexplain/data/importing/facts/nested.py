@@ -18,6 +18,7 @@ from kgexplain.data.sql import column as values_of
 from kgexplain.data.sql import literal, scalar
 
 NESTED = r"""(?s)\[.*\]|\{.*\}|c?\(["'].*\)"""  # understood alike by Python and DuckDB
+_PAIRS = r"[a-z]\w+=.*"  # color=Red,size=M
 _NAMES = (
     "name",
     "title",
@@ -35,7 +36,7 @@ _VALUES = ("value", "values", "options", "option")
 
 def unpack(stage: Stage, column: Column) -> list[Column]:
     """The columns inside the table `cells`: one for a list, one a key for attributes, none for plain text."""
-    con, is_nested = stage.con, f"regexp_full_match(value, {literal(NESTED)})"
+    con, is_nested = stage.con, f"regexp_full_match(value, {literal(f'{NESTED}|{_PAIRS}')})"
     quoted = """regexp_matches(value, '["'']')"""  # R writes a list of one without its brackets
     if not scalar(
         con,
@@ -75,6 +76,9 @@ def unpack(stage: Stage, column: Column) -> list[Column]:
 
 
 def read_list(text: str) -> Any:
+    if re.match(_PAIRS, text):
+        pairs = re.findall(r"(?s)(\w{1,60})=([^=]*)(?:[,;|] ?(?=\w+=)|$)", text)
+        return [{"name": name, "value": value} for name, value in pairs if value]
     if not re.fullmatch(NESTED, text):
         return text.strip('"')
     text = text.removeprefix("c")

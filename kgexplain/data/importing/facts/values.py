@@ -9,14 +9,17 @@ from functools import partial
 from kgexplain.data.importing.reading.names import PLACEHOLDERS, is_called, untyped
 from kgexplain.data.importing.reading.values import SPELLED_DATE, Cells, decode_entities
 from kgexplain.data.importing.stage import Stage
-from kgexplain.data.sql import literal, scalar
+from kgexplain.data.sql import column, literal, scalar
 
 FREE_TEXT = "it is free text"
 
-_MISSING = ", ".join(map(literal, sorted({"", "?", "[]", "{}", *map(str.lower, PLACEHOLDERS)})))
+_MISSING = ", ".join(
+    map(literal, sorted({"", "?", "[]", "{}", "(no genres listed)", *map(str.lower, PLACEHOLDERS)}))
+)
 _LEVELS = r"\s+(?:>+|\x{203a}|»|->)\s+|::"  # of a path such as Home > Tea
 _CODE_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|code|no|sku|ean|upc|gtin|isbn\d*|zip|key)|(?:bar|post|zip)code)$|[a-z]I[dD]$"
+    r"|(?:category|group|brand|type|parent|genre|author|store|series)id$"
 )
 _DATE_NAME = re.compile(r"(?i)date|released|published|launched|created|added")
 _BINS = 8
@@ -38,11 +41,11 @@ def _share(stage: Stage, condition: str) -> float:
     )
 
 
-def group_measures(stage: Stage, cells: Cells) -> str:
+def group_measures(stage: Stage, cells: Cells, listed: bool) -> str:
     """Rewrite flags, dates and numbers, and say how. Other text is left as it is."""
     share = partial(_share, stage)
-    if cells.name.endswith("_seq"):
-        return ""
+    if cells.name.endswith("_seq") or (listed and share("regexp_full_match(value, '[0-9]{3,}')") == 1):
+        return ""  # a list of ids
     if share("lower(value) IN ('0', '1', 'true', 'false', 'yes', 'no')") == 1:
         stage.con.execute("""
             DELETE FROM cells WHERE lower(value) NOT IN ('1', 'true', 'yes');
@@ -51,7 +54,8 @@ def group_measures(stage: Stage, cells: Cells) -> str:
     if (date := _date(stage, cells)) and share(f"{date} IS NOT NULL") >= _MOSTLY:
         years = scalar(stage.con, f"SELECT count(DISTINCT year({date})) FROM cells")
         return "dates " + _bin(stage, f"strftime({date}, '{'%Y' if years >= 3 else '%Y-%m'}')", "{}")
-    if _is_quantity(stage, cells) and share(f"{(number := cells.number())} IS NOT NULL") >= _MOSTLY:
+    least = 0.5 if is_called("price", cells.name) else _MOSTLY  # beside "Free" and "On request"
+    if _is_quantity(stage, cells, least) and share(f"{(number := cells.number())} IS NOT NULL") >= least:
         if (
             share(f"{number} = 0 OR {number} BETWEEN 1000 AND 2100") >= _MOSTLY
             and "year" in cells.name.lower()
@@ -76,21 +80,24 @@ def split_lists(stage: Stage, name: str, listed: bool) -> str:
     share, used = partial(_share, stage), []
     if name.endswith("_seq") and not share("contains(value, '|') OR contains(value, ',')"):
         return f"split at {_split(stage, ' ', ' ')}"
+    if not listed and share(r"contains(value, '\,')"):  # who escapes some commas means the others to part
+        stage.con.execute(r"UPDATE cells SET value = replace(replace(value, ',', '|'), '\|', ',')")
     for mark in () if listed else ("|", ";", "\n"):
         if share(f"contains(value, '{mark}')") and not _is_prose(stage, mark):
             used.append(_split(stage, re.escape(mark), mark))
     levels = _LEVELS + (r"|>" if share(r"regexp_matches(value, '^[^<]*\pL>\pL')") >= 0.2 else "")
+    if re.search("(?i)categor", name) and share(r"regexp_matches(value, '^[^>:]*\pL/\pL')") >= _MOSTLY:
+        levels += "|/"  # unlike a few such as Audio/Video
     if share(f"regexp_matches(value, '{levels}')") and not _is_prose(stage, ">"):
         mark = scalar(
             stage.con, f"SELECT mode(nullif(trim(regexp_extract(value, '{levels}')), '')) FROM cells"
         )
         # A comma before the start of another path parts two paths; the one in `Pens, Ink & Paper` does not.
         starts = f"SELECT DISTINCT regexp_split_to_array(value, '{levels}')[1] AS start FROM cells"
-        for (start,) in stage.con.execute(
-            f"FROM ({starts}) SEMI JOIN cells ON contains(value, ', ' || start) ORDER BY 1 LIMIT 100"
-        ).fetchall():
-            between = f"{literal(f', {start}')}, {literal(f' > {start}')}"
-            stage.con.execute(f"UPDATE cells SET value = replace(value, {between})")
+        follows = "contains(replace(value, ', ', ','), ',' || start)"
+        for start in column(stage.con, f"FROM ({starts}) SEMI JOIN cells ON {follows} ORDER BY 1 LIMIT 100"):
+            between = f"', ?(' || regexp_escape({literal(start)}) || ')', ' > \\1'"
+            stage.con.execute(f"UPDATE cells SET value = regexp_replace(value, {between}, 'g')")
         used.append(_split(stage, levels, mark))
     if not listed and _commas_make_lists(stage):
         used.append(_split(stage, ",", ","))
@@ -108,7 +115,7 @@ def _date(stage: Stage, cells: Cells) -> str | None:
     return None
 
 
-def _is_quantity(stage: Stage, cells: Cells) -> bool:
+def _is_quantity(stage: Stage, cells: Cells, least: float) -> bool:
     """Digits in one unit, which are not codes such as 007, a barcode or a row number."""
     share = partial(_share, stage)
     units, codes = scalar(
@@ -120,7 +127,7 @@ def _is_quantity(stage: Stage, cells: Cells) -> bool:
         FROM cells""",
     )
     return (
-        share(r"regexp_matches(value, '^[^\pL]*\pN[^\pL]*(\s\pL+|[eE][-+]?[0-9]+)?$')") >= _MOSTLY
+        share(r"regexp_matches(value, '^[^\pL]*\pN[^\pL]*(\s\pL+|[eE][-+]?[0-9]+)?$')") >= least
         and units <= 1
         and not (codes or _CODE_NAME.search(untyped(cells.name)))
         and not share("regexp_full_match(value, '0[0-9]+')")
@@ -176,11 +183,11 @@ def _commas_make_lists(stage: Stage) -> bool:
 
 
 def _is_prose(stage: Stage, separator: str = "|") -> bool:
-    """Whether cells mostly hold a stretch of many words, and are mostly an item's own."""
+    """Whether cells mostly hold a stretch of many words, and are sentences or an item's own."""
     longest = f"list_max([len(string_split(part, ' ')) FOR part IN string_split(value, '{separator}')])"
-    return bool(
-        scalar(stage.con, f"SELECT avg({longest}) > 6 AND count(DISTINCT value) > count(*) / 2 FROM cells")
-    )
+    own = "count(DISTINCT value) > count(*) / 2"
+    sentences = r"avg(regexp_matches(value, '\w[.!](<.*>)?$')::INT) > 0.5"  # which variants may share
+    return bool(scalar(stage.con, f"SELECT avg({longest}) > 6 AND ({own} OR {sentences}) FROM cells"))
 
 
 def explains_nothing(stage: Stage) -> str:
@@ -199,6 +206,7 @@ def explains_nothing(stage: Stage) -> str:
         return FREE_TEXT
     if shared < 0.05 and facts > 1 and (items >= _FEW_ITEMS or codes >= _MOSTLY):
         return "nearly every item has a value of its own, as with a unique code"
-    if values == 1 and 1 < items == stage.count("items"):
+    listed = " SEMI JOIN in_items ON id = item" * (items >= _FEW_ITEMS)  # the log may know a few more
+    if values == 1 and 1 < items >= stage.count(f"items{listed}"):
         return "every item has the same value"
     return ""

@@ -74,7 +74,7 @@ _SPELLINGS = {
         "id",  # of an item table only
         f"({_WARES})s?",
         "*variantid|barcode|ean(13)?|upc|gtin|isbn1[03]|parentasin",
-        "(artist|album)id",
+        "(artist|album|app)id",
         f"(lineitems?|item|{GOODS})(name|title)|title",
         f"artist|album|(item|{_WARES})description",
     ],
@@ -152,10 +152,14 @@ _MEANINGS = {
     "|location|zip(code)?|post(al)?code|school|employer|company|street|address|destination)(name)?"
     "|state|ort|stadt|plz|land|ville|pays|ciudad|pa[ií]s",
     "customised": ".*(propert|option|note|message|comment|custom|personali|engrav|gift|meta|recipient).*",
+    "stand-in": ".*email(address)?|(user)?(pseudo|anonymous)id",
     "web address": "(?!.*(image|photo|page|referr|avatar|profile|user)).*ur[il]",
     "taken back": "(qty|quantity)(refunded|returned|cancell?ed)"
     "|(refund(ed)?|return(ed)?|cancell?ed)(qty|quantity)",
+    "no attribute": "(variant)?(isbn|ean|gtin|upc|barcode)[0-9]*|(image|video|photo)s?(position|alttext)?"
+    "|attribute[0-9]+(visible|global|default)",
     "changed": "timestamp|(last)?(updated|modified|changed)(at|on|date|time)?",
+    "own id": "(entity)?id",
     "order": f"(sales)?(order|invoice|transaction|basket|receipt|cart|purchase|booking)(id|name|{_CODE})?"
     "|bestell(nummer|nr)|rechnungs(nummer|nr)|(no?|num[eé]ro|id)?(de)?(commande|facture|pedido|factura)",
     "other id": ".*(order|store|shop|seller|vendor|category|brand|row|line|event|review|campaign|type"
