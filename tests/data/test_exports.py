@@ -304,3 +304,49 @@ def test_months_in_other_languages_and_dates_with_spaces(imported):
     assert shop.column("SELECT timestamp FROM events") == [1709596800] * len(spelled)
     shop = imported(interactions='user,item,reviewTime\nu,a,"03 5, 2024"\nu,b,"03 25, 2024"\n')
     assert shop.column("SELECT min(timestamp) FROM events") == [1709596800]
+
+
+@pytest.mark.parametrize(
+    ("name", "kept", "back"),
+    [("Amount", "$4.50", "-$4.50"), ("Refund date", "", "2024-02-01"), ("state", "complete", "canceled")],
+)
+def test_other_signs_of_a_purchase_that_does_not_count(imported, name, kept, back):
+    rows = [("u", item, "2024-01-01", kept) for item in "abc"[name != "Amount" :]]
+    shop = imported(interactions=table(f"user,item,date,{name}", [*rows, ("u", "a", "2024-01-02", back)]))
+    assert shop.pairs == {("u", "b"), ("u", "c")}
+
+
+@pytest.mark.parametrize("returns", ["user,item,return_date\nann,Q2,2024-01-02\n", "user,item\nann,Q2\n"])
+def test_a_file_of_returns_undoes_purchases(imported, write, returns):
+    orders = write("orders.csv", "user,item,date\nann,Q1,2024-01-01\nann,Q2,2024-01-01\n")
+    assert imported(interactions=[orders, write("returns-2024.csv", returns)]).pairs == {("ann", "Q1")}
+
+
+def test_an_append_reads_every_status_column(imported):
+    header = "user,item,status,Cancelled at\n"
+    imported(interactions=header + "a,x,paid,\n")
+    shop = imported(interactions=header + "a,y,paid,2024-01-01\na,z,paid,\n", append=True)
+    assert shop.pairs == {("a", "x"), ("a", "z")}
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "expected"),
+    [
+        ("day,month,year", ["5,3,2024", "6,3,2024"], [1709596800, 1709683200]),
+        ("timestamp", [1709596800, 1709683200000], [1709596800, 1709683200]),
+        ("DAY", [1, 711], [1, 711]),
+    ],
+)
+def test_times_in_parts_and_in_changing_units(imported, header, cells, expected):
+    shop = imported(interactions=table(f"user,item,{header}", zip("uu", "ab", cells, strict=True)))
+    assert shop.column("SELECT timestamp FROM events ORDER BY item") == expected
+
+
+def test_a_database_with_staff_albums_and_counts_of_listeners(imported, write):
+    write("db/tracks.csv", "TrackId,Name,AlbumId,listeners\n1,Dawn,7,30\n2,Dusk,7,30\n3,Noon,8,30\n")
+    write("db/albums.csv", "AlbumId,Title\n7,Skies\n8,Suns\n")
+    write("db/customers.csv", "CustomerId,City\n1,Oslo\n")
+    write("db/employees.csv", "EmployeeId,FirstName,Email\n1,Secret,s@x.test\n")
+    shop = imported(write("db/plays.csv", "CustomerId,TrackId\n1,1\n1,2\n").parent)
+    assert facts(shop) == {("1", "album", "Skies"), ("2", "album", "Skies"), ("3", "album", "Suns")}
+    assert (shop.report.not_read, shop.report.counts["users"]) == (["employees.csv"], 1)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from kgexplain.data.importing.reading.names import plain
+from kgexplain.data.importing.reading.names import is_called, plain
 from kgexplain.data.importing.reading.values import Cells
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.report import EventType, spell_rows
@@ -34,12 +34,15 @@ _VOID = (
     "|unavailable|abandoned|trash|checkoutdraft)(by.*)?|cancellation"
     "|storniert|storno|annul[eé]e?|rembours[eé]e?|(cancel|anul|reembols)ad[oa]|annullato|geannuleerd"
 )
+_PAID_BACK = r"^[^0-9]{0,4}[-(\x{2212}].*[1-9]"
 _NOT_SET = ("0", "0.0", "false", "no", "n", "f", "null", "none", "nan", "nat", "n/a", "na", "-", "\\n")
 
 
 def read_status(cells: Cells) -> str:
-    """SQL for CANCELLED, RETURN or NULL, from a status or from a column such as `Cancelled at`."""
+    """SQL for CANCELLED, RETURN or NULL, from a status, a column such as `Cancelled at`, or an amount."""
     name, low = plain(cells.name), f"lower({cells.cell})"
+    if is_called("money", cells.name):
+        return f"CASE WHEN regexp_matches({cells.cell}, '{_PAID_BACK}') THEN {RETURN} END"
     is_flag = re.search("cancel|return|refund", name) and "status" not in name
     rows = dict(cells.con.execute(f"SELECT {low}, count(*) FROM {cells.rows} GROUP BY 1").fetchall())
     if is_flag:
@@ -118,7 +121,8 @@ def undo_purchases(stage: Stage) -> None:
                 SELECT *, sum(change) OVER so_far AS level, bool_or(NOT back) OVER so_far AS matched,
                     row_number() OVER so_far AS turn
                 FROM moves WINDOW so_far AS (PARTITION BY user, item
-                    ORDER BY timestamp NULLS FIRST, back, quantity DESC, row ROWS UNBOUNDED PRECEDING))
+                    ORDER BY back AND timestamp IS NULL, timestamp NULLS FIRST, back, quantity DESC, row
+                    ROWS UNBOUNDED PRECEDING))
             SELECT row, matched, NOT back AND level - change + 1e-9
                 >= min(level) OVER (PARTITION BY user, item ORDER BY turn DESC) AS returned FROM levels;
             UPDATE in_interactions SET status = {RETURNED}

@@ -7,12 +7,14 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
+from kgexplain.data.importing.events import read_status
 from kgexplain.data.importing.owners import find_owners
 from kgexplain.data.importing.ownership import Verdict
 from kgexplain.data.importing.raw import Raw
 from kgexplain.data.importing.reading.header import Header, find_column
 from kgexplain.data.importing.reading.names import (
     KINDS,
+    date_parts,
     is_called,
     is_id,
     is_index,
@@ -57,10 +59,9 @@ def worth_copying(table: Table, kind: str, header: Header, may_join: bool) -> li
         return (
             position == 0
             or named
-            or is_called("order", name)
             or is_id(name)
-            or is_called("web address", name)
-            or is_called("taken back", name)
+            or any(is_called(what, name) for what in ("order", "web address", "taken back", "money", "fate"))
+            or plain(name) in ("year", "month", "day")
             or (short and (dated or may_join))
         )
 
@@ -84,7 +85,10 @@ def guess_interactions(raw: Raw, items: Raw | None) -> None:
             fitting = [n for n in fitting if plain(raw.names[n]) != "label" or raw.share(n, _IS_NUMBER) > 0.5]
         if role == "event":  # `purchased` may be a date or a count
             fitting = [n for n in fitting if not outcomes(raw.names[n]) or _is_yes_or_no(raw, n)]
+        if role == "status":
+            fitting = _statuses(raw) if _is_open(raw, role) else []
         _settle(raw, role, fitting[:1])
+    raw.statuses = [raw.roles["status"], *_statuses(raw)] if "status" in raw.roles else []
     # One of the two may go by an unusual word, as in `patron_no` or `wine_id`.
     if len(missing := [role for role in ("user", "item") if role not in raw.roles]) == 1 and not raw.problem:
         taken = [n for role in raw.roles for n in _nominees(raw, role)]
@@ -186,6 +190,19 @@ def _is_unique(raw: Raw, position: int) -> bool:
     return bool(raw.ask(f"count(DISTINCT c{position}) = count(c{position})"))
 
 
+def _statuses(raw: Raw) -> list[int]:
+    """The nominees, then columns such as `state`, `Refund date` or `Amount` if they void a few rows."""
+
+    def voids_some(n: int) -> bool:
+        return bool(raw.ask(f"count({read_status(raw.cells(n))}) BETWEEN 1 AND count(*) / 3"))
+
+    # Beside a quantity, which says what went back, a negative amount is a discount.
+    meanings = ("fate",) if "quantity" in raw.roles else ("fate", "money")
+    nominees = _nominees(raw, "status")
+    vague = [n for n in _free(raw) if n not in nominees and any(is_called(m, raw.names[n]) for m in meanings)]
+    return nominees + list(filter(voids_some, vague))
+
+
 def _is_yes_or_no(raw: Raw, position: int) -> bool:
     yes, no = (raw.share(position, f"lower({{}}) IN {words}") for words in (YES, NO))
     return 0 < yes < 1 and yes + no > 0.999
@@ -210,23 +227,19 @@ def _weaknesses(raw: Raw, role: str, rivals: list[int]) -> dict[int, tuple[bool,
     filled = {n: raw.ask(f"count(c{n})") for n in rivals}
     variety = {n: raw.ask(f"approx_count_distinct(c{n})") for n in rivals}
     codes = [n for n in rivals if role != "item" or not _is_title(raw, n)]
+    wholes = [n for n in rivals if is_called("whole", raw.names[n])]
 
     def weakness(n: int) -> tuple[bool, ...]:
         # Items without a code are few; guests without a customer number may be many.
         sparse = filled[n] < max(filled.values()) / 2
         # `Item #` may count an order's lines, and `item_id` all the lines.
         counts_lines = variety[n] < max(variety.values()) / 2 and raw.share(n, "{} = '1'") > 0.2
-        recurring = [m for m in codes if 2 < variety[m] < 0.7 * filled[m] and not _is_group(raw, m)]
+        recurring = [m for m in codes if 2 < variety[m] < 0.7 * filled[m] and m not in wholes]
         counts_rows = raw.kind == "interactions" and role == "item" and recurring and _is_unique(raw, n)
         is_count = counts_lines or (filled[n] > 20 and (variety[n] == 1 or bool(counts_rows)))
-        return sparse, is_count, n not in codes or _is_group(raw, n)
+        return sparse, is_count, n not in codes or n in wholes
 
     return {n: weakness(n) for n in rivals}
-
-
-def _is_group(raw: Raw, position: int) -> bool:
-    """What a track or a variant belongs to."""
-    return bool(re.fullmatch("(artist|album)(id)?|parentasin", plain(raw.names[position])))
 
 
 def _first_place(scores: Mapping[Entrant, Any]) -> list[Entrant]:
@@ -312,6 +325,10 @@ def _times(raw: Raw) -> list[int]:
     if not _is_open(raw, "timestamp"):
         return []
     nominees = _nominees(raw, "timestamp")
+    if raw.lists_returns:
+        nominees = [
+            n for n in _free(raw) if is_called("fate", raw.names[n]) and raw.share(n, _IS_DATE)
+        ] + nominees
     others = [n for n in _free(raw) if n not in nominees and not is_called("other time", raw.names[n])]
     filled = {n: raw.ask(f"count(c{n}) / count(*)") or 0 for n in nominees + others}
     if len(nominees) == 1 and plain(raw.names[nominees[0]]) == "timestamp" and filled[nominees[0]] > 0.5:
@@ -330,7 +347,8 @@ def _times(raw: Raw) -> list[int]:
         if raw.share(n, _IS_DATE) > 0.8 and not ("item" in raw.roles and belongs_to("item", n))
     ]
     full = [n for n in dated if filled[n] >= max(filled[each] for each in dated) / 2]
-    return full or [n for n in nominees if filled[n]]
+    counted = [n for n in others if plain(raw.names[n]) == "day" and raw.share(n, "try_cast({} AS INT) > 31")]
+    return full or date_parts(raw.names)[2:] or [n for n in nominees if filled[n]] + counted
 
 
 def _names(raw: Raw) -> list[int]:

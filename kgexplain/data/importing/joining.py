@@ -22,7 +22,8 @@ def join_key(kind: str, main: list[str], side: list[str], side_label: str) -> tu
         ):
             keys += [n for n, name in enumerate(side) if is_called("own id", name)]
     else:
-        keys = [] if candidates("interactions", "item", side) or side == main else [0]
+        own_items = [n for n in candidates("interactions", "item", side) if not is_called("whole", side[n])]
+        keys = [] if own_items or side == main else [0]
     for key in keys:
         for position, name in enumerate(main):
             refers = plain(name) == f"{own}id" or (kind == "interactions" and is_called("order", name))

@@ -43,6 +43,14 @@ def guess_kinds(tables: Mapping[Key, Table]) -> dict[Key, str]:
     def completes(kind: str, main: Key, side: Key) -> bool:
         return main != side and bool(join_key(kind, names[main], names[side], tables[side].label))
 
+    logs = [key for key, kind in kinds.items() if kind == "interactions"]
+    if len(counted := [key for key in logs if _counts_people(tables[key])]) < len(logs):
+        kinds |= dict.fromkeys(counted, "items")
+    if people := [key for key in tables if re.search(f"(user|{PEOPLE})s?$", _name(tables[key]))]:
+        # Staff and suppliers have names and addresses too.
+        for key in [key for key, kind in kinds.items() if kind == "users" and key not in people]:
+            if not any(re.match(f"user|{PEOPLE}", plain(name)) for name in names[key]):
+                kinds[key] = None
     for lines in tables:
         for orders in (side for side in tables if completes("interactions", lines, side)):
             kinds[lines] = kinds[orders] = "interactions"
@@ -77,6 +85,12 @@ def guess_kinds(tables: Mapping[Key, Table]) -> dict[Key, str]:
             belongs = key in kept or any(completes("items", sheet, key) for sheet in kept)
             kinds[key] = "items" if belongs else None if kind == "items" else kind
     return {key: kind for key, kind in kinds.items() if kind}
+
+
+def _counts_people(table: Table) -> bool:
+    """A catalogue's `members` or `players` says how many."""
+    columns = guess_header(table, "interactions", {}).columns
+    return bool(re.fullmatch(f"(user|{PEOPLE})s", plain(columns.get("user", ""))))
 
 
 def _name(table: Table) -> str:

@@ -60,7 +60,9 @@ class Log:
                 each and each.groups >= _ENOUGH and each.beyond_chance < 0.8 * by_item.beyond_chance
                 for each in (by_user, by_order)
             )
-            return Verdict.ITEM if of_goods or (follows_item and leaves_owner) else Verdict.UNKNOWN
+            follows_user = by_user and by_user.groups >= _ENOUGH and by_user.beyond_chance >= _AGREES
+            shown = (follows_item or not follows_user) if of_goods else (follows_item and leaves_owner)
+            return Verdict.ITEM if shown else Verdict.UNKNOWN
         if is_called("price", name) and (varies or by_order is None) and (by_item or varies):
             return Verdict.ITEM
         if is_called("tag", name) and varies and (by_order or self.narrow):

@@ -1,5 +1,6 @@
 """A table's cells as text in the scratch database, where its columns can be weighed and read."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from kgexplain.data.importing.options import Options
 from kgexplain.data.importing.ownership import Log
 from kgexplain.data.importing.reading.header import Header
-from kgexplain.data.importing.reading.names import PLACEHOLDERS, rank
+from kgexplain.data.importing.reading.names import PLACEHOLDERS
 from kgexplain.data.importing.reading.sources import reading
 from kgexplain.data.importing.reading.table import Block, Table
 from kgexplain.data.importing.reading.values import Cells
@@ -41,6 +42,7 @@ class Raw:
     names: list[str] = field(default_factory=list)  # the header's, then those of joined tables
     roles: dict[str, int] = field(default_factory=dict)
     problem: str = ""  # why the roles do not suffice
+    statuses: list[int] = field(default_factory=list)  # the status column, and others such as `Cancelled at`
     log: Log | None = None  # of an item table whose rows are people's actions
     personal: set[int] = field(default_factory=set)  # an item table's columns that say who, or how they acted
     joins: list[Join] = field(default_factory=list)  # if any, it only lends its columns to other tables
@@ -62,15 +64,10 @@ class Raw:
             self.con, self.name, f"c{position}", label, self.names[position], self.options, semicolons
         )
 
-    def statuses(self) -> list[int]:
-        """The status column and, unless it was chosen, others such as `Cancelled at`."""
-        if "status" not in self.roles:
-            return []
-        free = [] if "status" in self.header.chosen else sorted(set(self.copied) - set(self.roles.values()))
-        return [
-            self.roles["status"],
-            *(n for n in free if rank(self.kind, "status", self.names[n]) is not None),
-        ]
+    @property
+    def lists_returns(self) -> bool:
+        """Whether the file's name says that each row takes a purchase back."""
+        return bool(re.search(r"(?i)(?<![a-z])(returns|refunds)[\W\d_]*(\.\w+)*$", self.table.label))
 
     def other_columns(self) -> list[Cells]:
         return [self.cells(position) for position in self.copied if position not in self.roles.values()]

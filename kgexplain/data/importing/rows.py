@@ -9,11 +9,12 @@ from kgexplain.data.importing.options import AmbiguousError
 from kgexplain.data.importing.ownership import Verdict
 from kgexplain.data.importing.ratings import read_rating
 from kgexplain.data.importing.raw import Raw
-from kgexplain.data.importing.reading.names import KINDS, is_called, outcomes, plain, rank
+from kgexplain.data.importing.reading.names import KINDS, date_parts, is_called, outcomes, plain, rank
 from kgexplain.data.importing.reading.values import NO, SPELLED_DATE, YES
 from kgexplain.data.importing.respelling import canonical
 from kgexplain.data.importing.stage import Stage
 from kgexplain.data.report import FileRead, spell_rows
+from kgexplain.data.schema import RETURN
 from kgexplain.data.sql import literal, scalar
 from kgexplain.errors import Hint, KgexplainError
 
@@ -27,7 +28,7 @@ _SIDE_KINDS = {"interactions": "orders", "items": "lookups"}  # in the ledger, o
 
 def describe(stage: Stage, raw: Raw, split: int | None, facts: bool, catalogues: list[Raw]) -> None:
     """Settle what a row is, and put the file into the report."""
-    kind, columns, used = raw.kind, raw.columns, {*raw.roles.values(), *raw.statuses()}
+    kind, columns, used = raw.kind, raw.columns, {*raw.roles.values(), *raw.statuses}
     form = raw.table.format
     if raw.joins:
         join = raw.joins[0]
@@ -44,13 +45,16 @@ def describe(stage: Stage, raw: Raw, split: int | None, facts: bool, catalogues:
         if raw.log and split_item_lists(raw, []):  # the same export again; a basket's name is no item's
             raw.roles = {"item": raw.roles["item"]}
             columns = raw.columns
+    if kind == "interactions" and (calendar := _add_month_and_year(raw)):
+        used.update(calendar)
+        form += f"; the date also from {' and '.join(raw.names[n] for n in calendar)}"
     if kind == "interactions" and (clock := _add_clock(raw)) is not None:
         used.add(clock)
         form += f"; the time of day from {raw.names[clock]}"
     if less := _taken_back(raw):
         used.update(less)
         form += f"; the quantity less {' and '.join(raw.names[n] for n in less)}"
-    if more := raw.statuses()[1:]:
+    if more := raw.statuses[1:]:
         form += f"; the status also from {', '.join(raw.names[n] for n in more)}"
     columns |= {} if split is None else {"split": "the file's name"}
     unused = [name for n, name in enumerate(raw.header.names) if n not in used]
@@ -76,6 +80,8 @@ def keep(stage: Stage, raw: Raw, split: int | None, facts: bool) -> None:
     ):
         # Neo4j's browser puts quotes around each text, inside those of the CSV.
         values = {role: f"regexp_replace({cell}, '^\"(.+)\"$', '\\1')" for role, cell in values.items()}
+    if raw.kind == "interactions" and raw.lists_returns and not {"status", "event"} & raw.roles.keys():
+        values["status"] = str(RETURN)
     if split is not None:
         values["split"] = str(split)
     selected = ", ".join(f"{value} AS {role}" for role, value in values.items())
@@ -127,6 +133,15 @@ def _fill_ids(stage: Stage, raw: Raw, role: str, stand_in: int, where: str = "tr
             f"{raw.table.label}: {role}s without an id of their own go by {raw.names[stand_in]!r} "
             f"({spell_rows(rows)})."
         )
+
+
+def _add_month_and_year(raw: Raw) -> list[int]:
+    """Make a date of a column of days, and return the positions of its year and month."""
+    if not (parts := date_parts(raw.names)) or raw.roles.get("timestamp") != parts[2]:
+        return []
+    year, month, day = (f"c{n}" for n in parts)
+    raw.con.execute(f"UPDATE {raw.name} SET {day} = {year} || '-' || {month} || '-' || {day}")
+    return parts[:2]
 
 
 def _add_clock(raw: Raw) -> int | None:
@@ -193,7 +208,7 @@ def _continue_orders(stage: Stage, raw: Raw) -> None:
     if not orders and raw.names[0] == "Name" and 0 in raw.copied and raw.share(0, "{} LIKE '#%'") > 0.8:
         orders = [0]  # Shopify's order number
     blank = [raw.cell(role) for role in ("user", "timestamp") if role in raw.roles]
-    blank += [f"c{n}" for n in raw.statuses()]
+    blank += [f"c{n}" for n in raw.statuses]
     if not orders or not (blank := [cell for cell in blank if raw.ask(f"count({cell}) < count(*)")]):
         return
     for cell in blank:
@@ -254,7 +269,7 @@ def _read_role(stage: Stage, raw: Raw, role: str) -> str:
     """SQL for a column's values. A rating or time that cannot be read is unknown, and the row stays."""
     cells = raw.cells(raw.roles[role])
     if role == "status":
-        return f"coalesce({', '.join(read_status(raw.cells(n)) for n in raw.statuses())})"
+        return f"coalesce({', '.join(read_status(raw.cells(n)) for n in raw.statuses)})"
     if role == "event" and (types := outcomes(cells.name)):
         low = f"lower({cells.cell})"
         return (

@@ -32,6 +32,9 @@ def select(stage: Stage, query: str) -> None:
         CREATE OR REPLACE TEMP TABLE cells AS
         SELECT item, value, min(line) AS line, count(*) AS uses FROM ({query})
         WHERE item IN (SELECT id FROM items) AND lower(value) NOT IN ({_MISSING}) GROUP BY ALL""")
+    stage.con.execute(
+        "UPDATE cells SET value = regexp_extract(value, '''(.*)''', 1) WHERE value SIMILAR TO 'u?''[^'']+'''"
+    )
     decode_entities(stage.con, "cells", "value")
 
 

@@ -157,8 +157,11 @@ _MEANINGS = {
     "taken back": "(qty|quantity)(refunded|returned|cancell?ed)"
     "|(refund(ed)?|return(ed)?|cancell?ed)(qty|quantity)",
     "no attribute": "(variant)?(isbn|ean|gtin|upc|barcode)[0-9]*|(image|video|photo)s?(position|alttext)?"
-    "|attribute[0-9]+(visible|global|default)",
+    "|attribute[0-9]+(visible|global|default)|contact(name|title)|phone|fax",
+    "money": "(net|gross|line|total)*(amount|sales|total|revenue)(usd|eur|gbp)?|betrag|umsatz|montant",
+    "fate": "state|(date)?(return|refund|cancell?(ation)?)(ed)?(date|at|on)?",
     "changed": "timestamp|(last)?(updated|modified|changed)(at|on|date|time)?",
+    "whole": "(artist|album)(id)?|parentasin",  # what a track or a variant belongs to
     "own id": "(entity)?id",
     "order": f"(sales)?(order|invoice|transaction|basket|receipt|cart|purchase|booking)(id|name|{_CODE})?"
     "|bestell(nummer|nr)|rechnungs(nummer|nr)|(no?|num[eé]ro|id)?(de)?(commande|facture|pedido|factura)",
@@ -173,7 +176,7 @@ _MEANINGS = {
     "title": ".*(name|title)",
     "tag": "(user)?(tag|keyword|genre|topic|shelf|mood|theme|label)s?(id|name|value)?",
     "of goods": f"(lineitem|item|variant|{_WARES})(?!ing|ed|letter).*|description"
-    f"|(sub|main)?({_ATTRIBUTES}|maker|collection|material|colou?r|style|flavou?r|aisle|kategorie|marke"
+    f"|(sub|main)?({_ATTRIBUTES}|maker|type|collection|material|colou?r|style|flavou?r|aisle|kategorie|marke"
     "|hersteller|farbe|cat[eé]gor[ií][ea]|marque|marca)s?(name|id|code|[0-9])?",
     "attribute": f".*({_ATTRIBUTES}|cast|actor|star|writer|creator|owner|seller|studio"
     "|address|city|location).*",
@@ -216,6 +219,12 @@ def is_id(name: str) -> bool:
 def is_index(name: str) -> bool:
     """Whether the name is none, or one that pandas gives its index."""
     return bool(re.fullmatch(r"|column1|unnamed\d+|index(level\d+)?|level\d+", plain(name)))
+
+
+def date_parts(names: list[str]) -> list[int]:
+    """The positions of the year, the month and the day, if all three are there."""
+    spelled, parts = [plain(name) for name in names], ("year", "month", "day")
+    return [spelled.index(part) for part in parts] if set(parts) <= set(spelled) else []
 
 
 def name_value_pairs(names: list[str]) -> dict[int, int]:

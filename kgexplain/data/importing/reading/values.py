@@ -36,6 +36,7 @@ _ONLY_DECIMAL = {
     for mark, other in (".,", ",.")
 }
 _NUMERIC_DATE = r"^(?:\pL+\.?,? )?([0-9]{1,2})[./ -] ?([0-9]{1,2})[./, -] ?(?:[0-9]{4}|[0-9]{2})(?:$|[ T,])"
+_PER_SECOND = (1e9, 1e6, 1e3)
 _SPLITS = {"train(ing)?": 0, "val(id(ation)?)?|dev": 1, "test(ing)?": 2}
 
 
@@ -122,8 +123,11 @@ class Cells:
             in_range = low >= 19 * 10 ** (digits - 2) and high < 21 * 10 ** (digits - 2)
             if in_range and not self.first(f"{number} IS NOT NULL AND {packed} IS NULL"):
                 return packed
-        per_second = next((unit for unit in (1e9, 1e6, 1e3) if high > 1e8 * unit), 1)
-        return f"{number} / {per_second}"
+        ends = [next((unit for unit in _PER_SECOND if end > 1e8 * unit), 1) for end in (low, high)]
+        if low < 1e8 or ends[0] == ends[1]:
+            return f"{number} / {ends[1]}"
+        units = " ".join(f"WHEN {number} > {1e8 * unit} THEN {unit}" for unit in _PER_SECOND)
+        return f"{number} / CASE {units} ELSE 1 END"  # a log that changed its unit along the way
 
     def _day_first(self) -> bool:
         if self.options.date_order:
