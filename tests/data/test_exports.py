@@ -267,6 +267,7 @@ XML = f"""<?xml version="1.0"?><!DOCTYPE rdf:RDF [<!ENTITY wd "{WIKI}">]>
 <rdf:RDF xmlns:rdf="{RDF}" xmlns:s="http://schema.org/"><rdf:Description rdf:about="&wd;Q1">
 <s:name>Oak</s:name><s:maker><rdf:Description rdf:about="&wd;Q9"><s:name>Ann Lee</s:name></rdf:Description>
 </s:maker></rdf:Description></rdf:RDF>"""
+LINKED = {"@id": f"{WIKI}Q1", "name": "Oak", "maker": {"@id": f"{WIKI}Q9", "name": "Ann Lee"}}
 BOUND = {"item": {"type": "uri", "value": f"{WIKI}Q1"}} | {
     f"{name}Label": {"type": "literal", "value": text}
     for name, text in (("item", "Oak"), ("maker", "Ann Lee"))
@@ -277,6 +278,7 @@ BOUND = {"item": {"type": "uri", "value": f"{WIKI}Q1"}} | {
     ("kind", "text"),
     [
         ("triples", XML),
+        ("triples", json.dumps({"@context": {"@vocab": "http://schema.org/"}} | LINKED, indent=1)),
         (
             "triples",
             "_id,_labels,movieId,title,name,_start,_end,_type\n"
@@ -285,21 +287,24 @@ BOUND = {"item": {"type": "uri", "value": f"{WIKI}Q1"}} | {
         ("items", f'?item\t?itemLabel\t?makerLabel\n<{WIKI}Q1>\t"Oak"@en\t"Ann Lee"@en\n'),
         ("items", json.dumps({"head": {"vars": list(BOUND)}, "results": {"bindings": [BOUND]}}, indent=1)),
     ],
-    ids=["RDF/XML", "titles beside names", "SPARQL TSV", "SPARQL JSON"],
+    ids=["RDF/XML", "JSON-LD", "titles beside names", "SPARQL TSV", "SPARQL JSON"],
 )
 def test_graphs_keep_their_names(imported, kind, text):
     (sample,) = imported(interactions=LOG, **{kind: text}).report.samples
     assert (sample.item, sample.name, sample.facts) == ("Q1", "Oak", ["maker: Ann Lee"])
 
 
-def test_xml_that_is_cut_short_is_refused(imported):
+def test_xml_that_is_cut_short_or_nests_entities_is_refused(imported):
     with pytest.raises(KgexplainError, match="damaged or cut short"):
         imported(interactions=LOG, triples=XML[:-20])
+    with pytest.raises(KgexplainError, match="entities by other entities"):
+        imported(interactions=LOG, triples=XML.replace("]>", '<!ENTITY two "&wd;&wd;">]>'))
 
 
 def test_months_in_other_languages_and_dates_with_spaces(imported):
     spelled = ["5. März 2024", "mar. 5 mars 2024", "5 de marzo de 2024", "05-mrt-24", "5 марта 2024"]
-    spelled += ["Di., 5. Mrz 2024 um 01:00 Uhr CET", "5 de março de 2024 às 00:00", "5 marca 2024"]
+    spelled += ["Di., 5. Mrz 2024 um 01:00 Uhr CET", "5 de março de 2024 às 00:00", "5 MARCO 2024"]
+    spelled += ["05-MAR-24 12.00.00.000000 AM"]
     shop = imported(interactions=pd.DataFrame({"user": "u", "item": range(len(spelled)), "wann": spelled}))
     assert shop.column("SELECT timestamp FROM events") == [1709596800] * len(spelled)
     shop = imported(interactions='user,item,reviewTime\nu,a,"03 5, 2024"\nu,b,"03 25, 2024"\n')
@@ -350,3 +355,10 @@ def test_a_database_with_staff_albums_and_counts_of_listeners(imported, write):
     shop = imported(write("db/plays.csv", "CustomerId,TrackId\n1,1\n1,2\n").parent)
     assert facts(shop) == {("1", "album", "Skies"), ("2", "album", "Skies"), ("3", "album", "Suns")}
     assert (shop.report.not_read, shop.report.counts["users"]) == (["employees.csv"], 1)
+
+
+def test_related_items_are_shown_by_name(imported):
+    sheet = pd.DataFrame(
+        {"item": ["Q1", "Q2"], "title": ["Oak", "Elm"], "also_buy": [["Q2", "gone"], ["Q2"]]}
+    )
+    assert {name for _, _, name in facts(imported(interactions=LOG, items=sheet))} == {"Elm", "gone"}

@@ -111,3 +111,17 @@ def test_a_catalogue_keeps_its_facts_but_not_who_listed_it(imported):
     )
     shop = imported(interactions=pd.DataFrame({"user": "ann", "item": range(12)}), items=sheet)
     assert relations(shop) == {"city"}
+
+
+def test_a_line_that_is_worded_for_its_customer_names_no_item(imported):
+    export = orders().drop(columns=["line", "Unit price", "d"]).rename(columns={"Name": "Billing Name"})
+    export.loc[export.SKU == "S0", "Description"] = "Ware no 0 " + export["Customer ID"] + " Secret"
+    export.loc[export.index[export.SKU == "S1"][0], "Description"] = "Ware no 1, engraved Secret"
+    export.loc[export.index[-1], ["SKU", "Description"]] = (
+        "once",
+        f"Gift for {export['Billing Name'].iloc[-1]}",
+    )
+    shop = imported(interactions=export, items=export)
+    assert "secret" not in shown(shop).lower()
+    names = {f"S{n}": f"Ware no {n}" for n in range(12)} | {"once": "once"}
+    assert dict(shop.sql("SELECT id, name FROM items")) == names

@@ -7,6 +7,7 @@ from kgexplain.errors import Hint, KgexplainError
 
 _LEAST_MATCHED = 0.05  # below this share of items, the two sides probably spell their ids differently
 _NUMERIC_TAIL = r"regexp_full_match(tail, '-?[0-9]+(\.[0-9]+)?')"
+_OTHER_ITEMS = "(also|similar|related|up.?sell|cross.?sell|bought.?together).*"  # whose values are ids
 _NODES = "(SELECT head AS id FROM in_triples UNION SELECT tail FROM in_triples)"
 
 
@@ -96,11 +97,14 @@ def require_match(
 
 def _add_item_facts(stage: Stage) -> None:
     """Hang each fact on its item's entity, which is made if the item has none."""
-    stage.con.execute("""
+    stage.con.execute(f"""
         INSERT INTO in_links (item, entity)
         SELECT DISTINCT item, CASE WHEN item IN (FROM nodes) THEN 'item:' || item ELSE item END
         FROM item_facts ANTI JOIN in_links USING (item);
         CREATE TEMP TABLE fact_triples AS
-        SELECT head, relation, relation || ':' || value AS tail, value
+        SELECT head, relation, relation || ':' || value AS tail, value,
+            relation SIMILAR TO '{_OTHER_ITEMS}' AS refers
         FROM item_facts JOIN (SELECT item, min(entity) AS head FROM in_links GROUP BY item) USING (item);
-        INSERT INTO made_names SELECT DISTINCT tail, value FROM fact_triples""")
+        INSERT INTO made_names SELECT DISTINCT tail, coalesce(name, value) FROM fact_triples
+        LEFT JOIN (SELECT DISTINCT item AS value, true AS refers, name FROM in_items WHERE name NOT NULL)
+            USING (value, refers)""")

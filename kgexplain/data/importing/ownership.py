@@ -85,6 +85,27 @@ class Log:
             WHERE uses >= customers / 2 AND ({shared} OR ({trusted} AND uses = customers))
             GROUP BY item"""
 
+    def clean_names(self, cell: str, personal: list[str]) -> None:
+        """Drop `Mug for Jane`, where other customers have the item otherwise or the row names Jane again.
+
+        An item that loses every name takes the words with which they all begin.
+        """
+        buyer = f"coalesce({self.user}, {self.order or 'NULL'}, line::VARCHAR)"  # guests count too
+        repeats = [
+            f"(contains({each}, ' ') AND {each} <> {cell} AND contains({cell}, {each}))" for each in personal
+        ]
+        self.con.execute(f"""
+            UPDATE {self.rows} SET {cell} = NULL WHERE {" OR ".join(repeats) or "false"};
+            UPDATE {self.rows} SET {cell} = nullif(stem, '') FROM (
+                SELECT item, name, string_split(min(name) OVER same, ' ') AS first,
+                    string_split(max(name) OVER same, ' ') AS last, customers,
+                    list_position([(a[1] = a[2]) IS TRUE FOR a IN list_zip(first, last)], false) AS differs,
+                    if(max(customers) OVER same < 2, array_to_string(first[:differs - 1], ' '), '') AS stem
+                FROM (SELECT {self.item} AS item, {cell} AS name, count(DISTINCT {buyer}) AS customers
+                    FROM {self.rows} WHERE {cell} NOT NULL GROUP BY ALL)
+                WINDOW same AS (PARTITION BY item))
+            WHERE {self.item} = item AND {cell} = name AND customers < 2 AND differs NOT NULL""")
+
     def _agreement(self, cell: str, within: str, across: str) -> Agreement | None:
         """How often two rows of one group `within`, which differ in `across`, hold the same value."""
         groups, observed, chance, surprise = scalar(

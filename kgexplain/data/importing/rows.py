@@ -233,15 +233,16 @@ def _complete_items(stage: Stage, raw: Raw) -> None:
         stage.report.findings.append(
             f"{label}: variants take their blank cells from their product, by {group!r}."
         )
-    if (
-        raw.log
-        and (name := raw.header.chosen.get("name")) is not None
-        and raw.log.judge(f"c{name}", raw.names[name]) is Verdict.PERSON
-    ):
+    if not raw.log or (name := raw.roles.get("name")) is None:
+        return
+    if "name" in raw.header.chosen and raw.log.judge(f"c{name}", raw.names[name]) is Verdict.PERSON:
         stage.report.warn(
             f"{label}: the items are named by {raw.names[name]!r}, as chosen, but {Verdict.PERSON.value}. "
             "These names will show in explanations and exports."
         )
+    else:
+        personal = [n for n in raw.copied if n in raw.personal or is_called("personal", raw.names[n])]
+        raw.log.clean_names(f"c{name}", [f"c{n}" for n in personal])
 
 
 def _set_incomplete_aside(stage: Stage, raw: Raw) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
+from mmap import ACCESS_READ, mmap
 from typing import TextIO, cast
 from xml.parsers import expat
 
@@ -44,17 +45,18 @@ _LONGEST_VALUE = 200  # characters; abstracts and comments are no facts
 _BATCH = 50_000
 
 
-def read_rdf(file: TextFile, start: str) -> Table | None:
-    """The file's triples, or None if it is not RDF."""
+def read_rdf(file: TextFile, start: str, as_graph: bool) -> Table | None:
+    """The file's triples, or None if it is not RDF. JSON-LD is also a table of records, unless `as_graph`."""
     for pattern, syntax in _RESULTS.items():
         if re.match(pattern, start):
             return _results(file, syntax)
     lines = [line.strip() for line in start[:50_000].split("\n") if line.strip() and line.strip()[0] != "#"]
     statements: Callable[[TextFile], Statements]
     if _XML.match(start[:50_000]):
-        with file.path.open("rb") as raw:  # unlike the RDF parser, expat limits how far entities expand
-            expat.ParserCreate().ParseFile(raw)
+        _check_entities(file)
         form, statements = "RDF/XML", partial(_whole, RdfFormat.RDF_XML)
+    elif as_graph and re.match(r'(?s)\s*\[?\s*\{.{0,500}?"@(context|id)"', start):
+        form, statements = "JSON-LD", partial(_whole, RdfFormat.JSON_LD)
     elif any(map(_TURTLE.match, lines[:1])):
         form, statements = "Turtle", partial(_whole, RdfFormat.TRIG)
     elif any(map(_LINE.fullmatch, lines[:3])):
@@ -90,6 +92,14 @@ def read_rdf(file: TextFile, start: str) -> Table | None:
     )
     table.companions["entities"] = Table(file.label, f"{form} labels", names, ["entity", "name"])
     return table
+
+
+def _check_entities(file: TextFile) -> None:
+    """The RDF parser expands entities without bound. Expat limits those that the document uses."""
+    with file.path.open("rb") as raw, mmap(raw.fileno(), 0, access=ACCESS_READ) as content:
+        if re.search(rb"<!ENTITY[^<]*&(?!amp;|#)", content):
+            raise KgexplainError(f"{file.label} defines XML entities by other entities. Save it as Turtle.")
+        expat.ParserCreate().ParseFile(raw)
 
 
 def _line_by_line(file: TextFile) -> Statements:

@@ -102,7 +102,7 @@ class Opener:
                 return typed.read_parquet(path, label)
             file = TextFile.at(path, label, self.encoding)
             start = file.start()
-            if (table := read_rdf(file, start)) is None:
+            if (table := read_rdf(file, start, kind == "triples")) is None:
                 if re.match(r"(?i)\s*<(\?xml|!doctype|html)", start):
                     raise KgexplainError(f"{label} is XML or HTML, and not RDF. Save the table as CSV.")
                 table = read_json(file) if looks_like_json(start) else read_delimited(file, start)

@@ -1,6 +1,7 @@
 """Dates and times in any spelling. DuckDB reads clocks and ISO times; dateutil reads each distinct day."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from datetime import datetime
 from functools import cache
@@ -21,6 +22,7 @@ _CLOCK = (
     r"(?:[\s\x{202f}]*([ap])\.?m\b\.?)?(.*)$"
 )
 _BARE_HOUR = r"(?i)(\s[0-9]{1,2})(\s*[ap]\.?m\b)"
+_DOTTED_CLOCK = r"^(\S*[0-9],? [0-9]{1,2})\.([0-9]{2})\.([0-9]{2})\b"
 # The zones whose abbreviations are understood. Of two with the same letters, the first counts.
 _ZONES = (
     "America/New_York America/Chicago America/Denver America/Los_Angeles America/Anchorage America/Halifax "
@@ -50,6 +52,7 @@ def read_times(con: Connection, rows: str, cell: str, day_first: bool) -> str:
     """SQL for the text `cell` as a TIMESTAMP in UTC. It adds a column to the table `rows`."""
     is_iso = f"regexp_full_match({cell}, '{_ISO}')"
     whole = f"regexp_replace({narrowed('text')}, '{_BARE_HOUR}', '\\1:00\\2')"
+    whole = f"regexp_replace({whole}, '{_DOTTED_CLOCK}', '\\1:\\2:\\3')"
     con.execute(f"""
         CREATE OR REPLACE TEMP TABLE clocks AS
         SELECT text, CASE WHEN p.h = '' THEN whole ELSE p.before || ' 00:00' || p.after END AS day,
@@ -106,7 +109,7 @@ def _in_english(text: str) -> str:
     """`lun. 5 févr. 2024 à 00:00 CET` -> `5 Feb 2024 00:00 CET`. Other text stays as it is."""
     if not (found := _NAMED_MONTH.match(text)):
         return text
-    if not (month := parser.parserinfo().month(found[2]) or _months().get(found[2].casefold())):
+    if not (month := parser.parserinfo().month(found[2]) or _months().get(_folded(found[2]))):
         return text
     rest = re.sub(r"\b(um|Uhr|om|uur|[aà]s?|las?|alle|ore|kl|klo|h|[вгр])\b\.?", "", text[found.end() :])
     return f"{found[1]} {parser.parserinfo.MONTHS[month - 1][0]} {found[3]}{rest}"
@@ -119,8 +122,13 @@ def _months() -> dict[str, int]:
     for language in _LANGUAGES.split():
         forms = get_month_names("wide", locale=language), get_month_names("abbreviated", locale=language)
         for month, name in chain(*(names.items() for names in forms)):
-            meanings[name.casefold().split()[-1].rstrip(".")].add(month)
+            meanings[_folded(name.split()[-1])].add(month)
     return {"mrz": 3} | {word: min(months) for word, months in meanings.items() if len(months) == 1}
+
+
+def _folded(word: str) -> str:
+    """Without capitals, accents or a point."""
+    return "".join(filter(str.isalpha, unicodedata.normalize("NFD", word.upper()))).lower()
 
 
 def _offset(name: str | None, offset: int | None) -> int | None:
