@@ -1,12 +1,10 @@
 """The report's sections, each from the result that the dashboard shows too."""
 
 from collections.abc import Callable
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, StrictUndefined
 
 from kgexplain.analysis.comparison import NDCG, beside_baselines
 from kgexplain.analysis.drivers import drivers, with_reasons
@@ -18,9 +16,10 @@ from kgexplain.explain.explaining import explain
 from kgexplain.explain.result import Explanation
 from kgexplain.runs.record import TrainedRun
 from kgexplain.runs.store import UNVERIFIED
-from kgexplain.viz import network, palette
+from kgexplain.viz import palette
 from kgexplain.viz.comparison import intervals_figure
 from kgexplain.viz.markup import Bar, bar_rows, text_table
+from kgexplain.viz.report import TEMPLATES
 from kgexplain.viz.segments import accuracy_figure
 from kgexplain.viz.waterfall import waterfall
 
@@ -30,22 +29,16 @@ _EXAMPLES = {"A light user": 0.2, "A typical user": 0.5, "A heavy user": 0.8}  #
 
 def report_html(run: TrainedRun, progress: Callable[[float, str], Any] | None = None) -> str:
     run = with_reasons(run)
-    template = (files("kgexplain.report") / "page.html").read_text("utf-8")
-    groups, audit = segments(run), last_audit(run)
-    return (
-        Environment(autoescape=True, undefined=StrictUndefined)
-        .from_string(template)
-        .render(
-            run=run,
-            unverified=UNVERIFIED,
-            style=network.asset("markup.css"),
-            accuracy=_accuracy(run, progress),
-            drivers=_drivers(run),
-            intents=_intents(groups),
-            served=_served(groups),
-            audit=audit,
-            examples={title: (one, waterfall(one.parts, one.score)) for title, one in _examples(run).items()},
-        )
+    groups = segments(run)
+    return TEMPLATES.get_template("report/page.html").render(
+        run=run,
+        unverified=UNVERIFIED,
+        accuracy=_accuracy(run, progress),
+        drivers=_drivers(run),
+        intents=_intents(groups),
+        served=_served(groups),
+        audit=last_audit(run),
+        examples={title: (one, waterfall(one.parts, one.score)) for title, one in _examples(run).items()},
     )
 
 
@@ -103,7 +96,7 @@ def _served(groups: Segments) -> dict[str, Any] | None:
     return {
         "missed": (judged == 0).mean(),
         "mean": judged.mean(),
-        "bars": accuracy_figure(worst, False) if len(worst) else "",
+        "bars": accuracy_figure(worst) if len(worst) else "",
     }
 
 

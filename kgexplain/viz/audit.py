@@ -11,7 +11,7 @@ from kgexplain.explain.result import KINDS
 from kgexplain.viz import palette
 from kgexplain.viz.bars import interval_rows
 from kgexplain.viz.figure import figure
-from kgexplain.viz.heatmap import heatmap
+from kgexplain.viz.markup import heatmap
 
 Evidence = Mapping[str, Any]
 
@@ -60,12 +60,12 @@ def path_measures(evidence: Evidence) -> str:
     return _intervals(rows, "Over a sample of top-10 recommendations", shares=True)
 
 
-def planted_against_found(evidence: Evidence, relation_names: Mapping[str, str]) -> go.Figure:
+def planted_against_found(evidence: Evidence, relation_names: Mapping[str, str]) -> str:
     table = evidence["table"]
     found = list(dict.fromkeys([*table, *(relation for row in table.values() for relation in row)]))
     counts = np.array([[row.get(relation, 0) for relation in found] for row in table.values()])
     names = [relation_names.get(relation, relation) for relation in found]
-    return heatmap(counts, names[: len(table)], names, "{:,}", titles=("Planted", "Found"))
+    return heatmap(counts, names[: len(table)], names, ",", corner="Planted ↓ Found →")
 
 
 def faithfulness_curves(evidence: Evidence) -> go.Figure:

@@ -7,8 +7,7 @@ import plotly.graph_objects as go
 from kgexplain.analysis.comparison import Comparison
 from kgexplain.viz.bars import interval_rows
 from kgexplain.viz.figure import figure, label, shorten
-from kgexplain.viz.heatmap import heatmap
-from kgexplain.viz.markup import Bar, bar_rows
+from kgexplain.viz.markup import Bar, bar_rows, heatmap
 from kgexplain.viz.palette import FAINT, GREY, series_colour
 
 _NAME = 32  # characters of a run's name
@@ -108,10 +107,10 @@ def curves_figure(comparison: Comparison) -> go.Figure:
     )
 
 
-def overlap_figure(comparison: Comparison) -> go.Figure:
+def overlap_figure(comparison: Comparison) -> str:
     table = comparison.overlap()
     names = [_short(comparison, name) for name in table.index]
-    return heatmap(table.to_numpy(), names, names, "{:.0%}", most=1)
+    return heatmap(table.to_numpy(), names, names, ".0%", most=1)
 
 
 def shares_figure(shares: np.ndarray, colour: str) -> go.Figure:

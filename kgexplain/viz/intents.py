@@ -8,8 +8,7 @@ from kgexplain.analysis.segments import leading_intent, standing_out
 from kgexplain.explain.intents import Intents
 from kgexplain.viz import palette
 from kgexplain.viz.figure import figure, label, rows_axis
-from kgexplain.viz.heatmap import heatmap
-from kgexplain.viz.markup import Bar, bar_rows
+from kgexplain.viz.markup import Bar, bar_rows, heatmap
 
 MOST_RELATIONS = 14
 MOST_USERS = 400
@@ -31,14 +30,14 @@ def beta_bars(beta: pd.Series) -> str:
     """One user's largest weights as HTML, and the sum of the others."""
     shown = beta.nlargest(MOST_BARS + (len(beta) == MOST_BARS + 1))
     bars = [
-        Bar(name, 0.0, share, palette.intent_colour(name), f"{share:.0%}") for name, share in shown.items()
+        Bar(name, 0.0, share, palette.kind_colour("intent"), f"{share:.0%}") for name, share in shown.items()
     ]
     if len(rest := beta.drop(shown.index)):
         bars.append(Bar(f"{len(rest)} other intents", 0.0, rest.sum(), palette.GREY, f"{rest.sum():.0%}"))
     return bar_rows(bars)
 
 
-def alpha_heatmap(intents: Intents) -> go.Figure:
+def alpha_heatmap(intents: Intents) -> str:
     """The relations that get most attention, grouped under the intent that gives it, and the rest as one."""
     attending = intents.alpha[np.array(intents.kinds) != "habit"]  # a habit's α plays no part
     alpha = attending.to_numpy()
@@ -55,7 +54,7 @@ def alpha_heatmap(intents: Intents) -> go.Figure:
     return heatmap(values, list(attending.index), names, most=most)
 
 
-def independence_heatmap(intents: Intents) -> go.Figure:
+def independence_heatmap(intents: Intents) -> str:
     numbers = [name.partition(" ")[0] for name in intents.names]
     return heatmap(intents.independence.to_numpy(), intents.names, numbers, most=1.0)
 
@@ -80,12 +79,12 @@ def _against_the_mean(ratios: pd.DataFrame) -> go.Figure:
         "z": ratios.fillna(0).round(2).to_numpy().T.tolist(),
         "zmin": 1,
         "zmax": 3,
-        "colorscale": [(0.0, palette.SEQUENTIAL[0][1]), (1.0, palette.BLUE)],
+        "colorscale": [(0.0, palette.translucent(palette.BLUE, 0.05)), (1.0, palette.BLUE)],
         "showscale": False,
         "ygap": 2,
         "hovertemplate": "%{z:.1f} times the mean β<extra></extra>",
     }
-    rows = rows_axis([label(name, 36) for name in ratios])
+    rows = rows_axis([label(name, 22) for name in ratios])
     return figure([cells], 22 * ratios.shape[1] + 70, xaxis=_USERS_AXIS, yaxis=rows)
 
 
@@ -98,11 +97,11 @@ def _stacked(beta: pd.DataFrame) -> go.Figure:
             "y": beta[name].round(4).tolist(),
             "stackgroup": "users",
             "mode": "lines",
-            "line": {"width": 0, "shape": "hvh", "color": palette.intent_colour(name)},
-            "fillcolor": palette.intent_colour(name),
+            "line": {"width": 0, "shape": "hvh", "color": colour},
+            "fillcolor": colour,
             "hovertemplate": "%{y:.0%}",
         }
-        for name in map(str, beta)
+        for name, colour in zip(map(str, beta), palette.SERIES, strict=False)
     ]
     chart = figure(
         areas,

@@ -1,18 +1,21 @@
-"""Bars and short tables as plain HTML, styled by markup.css.
+"""Bars, short tables and heatmaps as plain HTML, styled by markup.css.
 
 They are redrawn on every click, where a Plotly figure would take a third of the time allowed, and they go
 into the offline report, where Plotly would add 5 MB. Long names wrap.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from kgexplain.viz import palette
 from kgexplain.viz.figure import isolated
 
 _BRIEF = 22  # characters; labels this short leave more room to the bars
+_LONG = 50  # characters; on a phone, a table with such a cell is a list of records
 
 
 class Bar(NamedTuple):
@@ -58,11 +61,43 @@ def bar_rows(bars: Sequence[Bar], reach: float = 0.0, totalled: bool = False, ti
 
 def text_table(rows: pd.DataFrame, columns: Mapping[str, str], numbers: Sequence[str] = ()) -> str:
     """These columns under these headings. The `numbers` columns align right."""
+    head = "".join(f"<th{align(name in numbers)}>{as_text(title)}</th>" for name, title in columns.items())
+    body = ""
+    for row in rows[list(columns)].to_dict("records"):
+        texts = {name: "" if pd.isna(value) else str(value) for name, value in row.items()}
+        cells = (cell(as_text(text), text, columns[name], name in numbers) for name, text in texts.items())
+        body += f"<tr>{''.join(cells)}</tr>"
+    return f'<table class="kg-table"><tr>{head}</tr>{body}</table>'
 
-    def row(tag: str, cells: Iterable[object]) -> str:
-        texts = ("" if pd.isna(cell) else as_text(cell) for cell in cells)
-        styles = (' class="kg-number"' * (column in numbers) for column in columns)
-        return "".join(f"<{tag}{style}>{text}</{tag}>" for style, text in zip(styles, texts, strict=True))
 
-    body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in rows[list(columns)].astype(object).to_numpy())
-    return f'<table class="kg-table"><tr>{row("th", columns.values())}</tr>{body}</table>'
+def align(is_number: bool) -> str:
+    return ' class="kg-number"' * is_number
+
+
+def cell(html: str, value: object, title: str, is_number: bool) -> str:
+    """A table's cell that shows `value` as `html`. On a phone, it may carry its column's title."""
+    kind = align(is_number) or ' class="kg-long"' * (len(str(value)) > _LONG)
+    return f'<td data-title="{as_text(title)}"{kind}>{html}</td>'
+
+
+def heatmap(
+    values: np.ndarray,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    style: str = ".2f",
+    most: float | None = None,
+    corner: str = "",
+) -> str:
+    """`style` formats each value, `most` is the darkest one, and `corner` says what the two sides are."""
+    depths = 0.05 + 0.55 * np.clip(np.nan_to_num(values) / (most or values.max() or 1), 0, 1)
+    head = "".join(f"<th><span>{as_text(name)}</span></th>" for name in columns)
+    body = ""
+    for name, line, shades in zip(rows, values, depths.round(3), strict=True):
+        cells = (
+            f'<td style="background: {palette.translucent(palette.BLUE, shade)}">{value:{style}}</td>'
+            for value, shade in zip(line, shades, strict=True)
+        )
+        body += f"<tr><th>{as_text(name)}</th>{''.join(cells)}</tr>"
+    kind = (" kg-upright" if len(columns) > 9 else " kg-worded") * (max(map(len, columns)) > 3)
+    table = f"<table><thead><tr><td>{as_text(corner)}</td>{head}</tr></thead>{body}</table>"
+    return f'<div class="kg-heat{kind}" style="--columns: {len(columns)}">{table}</div>'

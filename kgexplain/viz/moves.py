@@ -1,11 +1,14 @@
 """How a what-if moved each item, in words and marks."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 
-def move_table(moves: pd.DataFrame, k: int) -> pd.DataFrame:
+def move_table(moves: pd.DataFrame, k: int, removed: Collection[str]) -> pd.DataFrame:
     """`what_if`'s table with a `change` column, such as "▲ 3" or "▼ 12, out of the top 10"."""
-    return moves.assign(change=[_mark(*ranks, k) for ranks in zip(moves["was"], moves["rank"], strict=True)])
+    rows = zip(moves["item"], moves["was"], moves["rank"], strict=True)
+    return moves.assign(change=[_mark(was, rank, k, item in removed) for item, was, rank in rows])
 
 
 def describe_move(was: int | None, rank: int | None) -> str:
@@ -16,9 +19,9 @@ def describe_move(was: int | None, rank: int | None) -> str:
     return f"{'rises' if rank < was else 'falls'} from rank {was:,} to rank {rank:,}"
 
 
-def _mark(was: int, rank: int, k: int) -> str:
+def _mark(was: int, rank: int, k: int, is_removed: bool) -> str:
     if pd.isna(rank):
-        return "now in the history"
+        return "removed" if is_removed else "now in the history"
     if pd.isna(was) or was == rank:
         return "new" if pd.isna(was) else "="
     crossing = ", new" if rank <= k < was else f", out of the top {k}" if was <= k < rank else ""

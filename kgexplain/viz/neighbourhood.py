@@ -25,7 +25,9 @@ def neighbourhood_network(entity: str, facts: pd.DataFrame) -> dict[str, Any]:
             id_, other = f"{end}{place}", joined.iloc[0]
             kind = "Item" if other[f"{end}_is_item"] else "Other entity"
             y = height / 2 + _ROW * (place - (len(others) - 1) / 2)
-            nodes.append(_node(id_, other[f"{end}_name"], kind, 0 if end == "head" else centre + 1, y))
+            name = other[f"{end}_name"]
+            name += f" [{other[end]}]" * (rows[end][rows[f"{end}_name"] == name].nunique() > 1)
+            nodes.append(_node(id_, name, kind, 0 if end == "head" else centre + 1, y))
             relations = ", ".join(joined["relation_name"])
             ends = {"from": id_, "to": "chosen"} if end == "head" else {"from": "chosen", "to": id_}
             look = {"color": palette.GREY, "width": 1.2, "arrows": ""}

@@ -14,7 +14,7 @@ from kgexplain.viz.paths import leading
 
 NODES = {  # kind -> legend, colour
     "user": ("User", palette.GREY),
-    "intent": ("Intent", palette.OLIVE),
+    "intent": ("Intent", palette.kind_colour("intent")),
     "history": ("History item", palette.GREEN),
     "entity": ("Entity", palette.BLUE),
     "item": ("Other item", palette.GREY),

@@ -21,23 +21,15 @@ KIND_COLOURS = {
     "popularity": OLIVE,
     "lately": OLIVE,
     "favoured": OLIVE,
+    "intent": OLIVE,  # there can be dozens, so their names tell them apart
     "history": GREEN,
     "entity": VIOLET,
 }
-
-# For heatmaps. It starts nearly transparent, so the page shows through and its text colour stays legible.
-SEQUENTIAL = ((0.0, "rgba(43, 135, 200, 0.05)"), (1.0, "rgba(43, 135, 200, 0.6)"))
 
 
 def series_colour(position: int) -> str:
     """The colour of the n-th run, line or group."""
     return SERIES[position % len(SERIES)]
-
-
-def intent_colour(name: str) -> str:
-    """The colour of an intent on every page, from the number that starts its name ("2 · genre")."""
-    number = name.partition(" ")[0]
-    return series_colour(int(number) - 1) if number.isdecimal() else GREY
 
 
 def kind_colour(kind: str) -> str:

@@ -12,6 +12,7 @@ from kgexplain.viz.markup import text_table
 
 _NO_PATH = ("item", "other", "entity", "bias", "unexplained")  # the kinds that name no reason
 _NOTABLE = 0.02  # of what raises a score
+_TRACE = 0.001  # of the strongest path; one that adds less is not drawn beside it
 _MINOR = 0.25  # of the parts' total size
 
 
@@ -34,7 +35,9 @@ def leading(explanation: Explanation) -> list[Path]:
         is_named = len(path.nodes) < 2 or path.nodes[-2].name in (path.reason or "")
         return order.get(path.kind, len(order)), not is_named
 
-    return sorted([*explanation.paths, *_direct(explanation)], key=place)
+    found = [*explanation.paths, *_direct(explanation)]
+    least = _TRACE * max((abs(path.value) for path in found), default=0.0)
+    return sorted((path for path in found if abs(path.value) >= least), key=place)
 
 
 def _direct(explanation: Explanation) -> Iterator[Path]:

@@ -2,7 +2,7 @@
 
 import html
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kgexplain.explain.result import Explanation
 from kgexplain.explain.wording import user_label
@@ -10,6 +10,8 @@ from kgexplain.viz import facts, library, network, paths, waterfall
 from kgexplain.viz.figure import isolated
 
 _NOTEBOOK_HEIGHT = 760
+TEMPLATES = Environment(loader=PackageLoader("kgexplain", "."), autoescape=True, undefined=StrictUndefined)
+TEMPLATES.filters["isolated"] = isolated
 
 
 def explanation_html(
@@ -27,10 +29,7 @@ def explanation_html(
     views, splits = paths.views(explanation), waterfall.splits(explanation)
     view = view or next(iter(views), "")
     shown = views.get(view, [])
-    environment = Environment(autoescape=True, undefined=StrictUndefined)
-    environment.filters["isolated"] = isolated
-    template = environment.from_string(network.asset("report.html"))
-    return template.render(
+    return TEMPLATES.get_template("viz/report.html").render(
         explanation=explanation,
         who="a new visitor" if explanation.user is None else user_label(explanation.user),
         waterfalls={
@@ -48,7 +47,6 @@ def explanation_html(
         drawing=network.path_network(explanation.user, shown, totals=explanation.totals) if shown else None,
         library=library.path().read_text("utf-8") if shown else "",
         script=network.asset("network.js"),
-        style=network.asset("network.css") + network.asset("markup.css"),
     )
 
 

@@ -8,16 +8,14 @@ from kgexplain.analysis.segments import NO_LEADING_INTENT, Segments, standing_ou
 from kgexplain.evaluation.groups import sample_of
 from kgexplain.viz.bars import interval_rows
 from kgexplain.viz.figure import figure, label, wrapped
-from kgexplain.viz.palette import BLUE, FAINT, intent_colour
+from kgexplain.viz.palette import BLUE, FAINT, SERIES
 
 MOST_DOTS = 500
-_MOST_CORNERS = 8
 
 
-def accuracy_figure(table: pd.DataFrame, by_intent: bool) -> str:
+def accuracy_figure(table: pd.DataFrame) -> str:
     table = table.dropna(subset="ndcg").rename(columns={"ndcg": "mean"})
-    colours = [intent_colour(name) if by_intent else BLUE for name in table["segment"]]
-    return interval_rows(list(table["segment"]), table, colours, "NDCG@20")
+    return interval_rows(list(table["segment"]), table, [BLUE] * len(table), "NDCG@20")
 
 
 def beta_map(segments: Segments) -> go.Figure:
@@ -26,7 +24,8 @@ def beta_map(segments: Segments) -> go.Figure:
     A dot is at the mean of the intents, weighted by how each stands out. Its `customdata` is the user's row.
     """
     sizes = segments.users["intent"].value_counts().drop(NO_LEADING_INTENT)
-    names = [name for name in segments.beta if name in sizes[sizes > 0].index[:_MOST_CORNERS]]
+    names = [name for name in segments.beta if name in sizes[sizes > 0].index[: len(SERIES)]]
+    colours = dict(zip(names, SERIES, strict=False))
     angles = 2 * np.pi * np.arange(len(names)) / len(names) + (np.pi / 2) * (len(names) == 2)
     corners = np.column_stack([np.sin(angles), np.cos(angles)])
     rows = sample_of(np.flatnonzero(segments.users["intent"].isin(names)), MOST_DOTS)
@@ -39,7 +38,7 @@ def beta_map(segments: Segments) -> go.Figure:
             x=places[members, 0].round(3),
             y=places[members, 1].round(3),
             mode="markers",
-            marker={"size": 7, "opacity": 0.6, "color": intent_colour(name)},
+            marker={"size": 7, "opacity": 0.6, "color": colours[name]},
             customdata=rows[members].tolist(),
             hovertext=[
                 f"{label(user, 60)}<br>{weight:.0%} on {label(name, 60)}"
@@ -54,7 +53,7 @@ def beta_map(segments: Segments) -> go.Figure:
         {
             "x": 1.06 * x,
             "y": 1.06 * y,
-            "text": f"<span style='color:{intent_colour(name)}'>●</span> {wrapped(name, 18)}",
+            "text": f"<span style='color:{colours[name]}'>●</span> {wrapped(name, 18)}",
             "showarrow": False,
             "xanchor": "left" if x > 0.1 else "right" if x < -0.1 else "center",
             "yanchor": "bottom" if y > 0.5 else "top" if y < -0.5 else "middle",

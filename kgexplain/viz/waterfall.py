@@ -33,9 +33,10 @@ def waterfall(parts: Sequence[Part], total: float, total_label: str = "Score") -
     scale, bars = amounts_scale([total, *(part.value for part in parts)]), []
     least = _DETAILED * sum(abs(part.value) for part in parts if part.kind != "level")
     for part, start in _stacked(parts, 0.0):
-        bars.append(Bar(part.label, start, part.value, _colour(part), signed(part.value, scale)))
+        colour = palette.kind_colour(part.kind)
+        bars.append(Bar(part.label, start, part.value, colour, signed(part.value, scale)))
         bars += [
-            Bar(member.label, at, member.value, _colour(part), signed(member.value, scale), is_member=True)
+            Bar(member.label, at, member.value, colour, signed(member.value, scale), is_member=True)
             for member, at in _stacked(part.members if abs(part.value) >= least else (), start)
         ]
     return bar_rows([*bars, Bar(total_label, 0.0, total, palette.GREY, signed(total, scale))], totalled=True)
@@ -43,10 +44,6 @@ def waterfall(parts: Sequence[Part], total: float, total_label: str = "Score") -
 
 def _stacked(parts: Sequence[Part], start: float) -> Iterator[tuple[Part, float]]:
     return zip(parts, accumulate((part.value for part in parts), initial=start), strict=False)
-
-
-def _colour(part: Part) -> str:
-    return palette.intent_colour(part.label) if part.kind == "intent" else palette.kind_colour(part.kind)
 
 
 def _folded(table: pd.DataFrame, kind: str, plural: str) -> list[Part]:

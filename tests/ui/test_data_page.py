@@ -147,7 +147,7 @@ def test_a_dataset_is_browsed_and_deleted_only_after_its_runs_are_named(start_da
     assert "directed by" in view.text
     view.tab("Search the facts")
     view.fill("Search items and values", "kurosawa")
-    assert {"Akira Kurosawa", "Seven Samurai (1954)"} <= set(view.graph_names)
+    assert {"Akira Kurosawa", "Seven Samurai (1954)"} <= set(view.reload().graph_names)
     view.click("Delete")
     assert "demo-mkr" in view.page.get_by_role("dialog").inner_text().replace("\u2060", "")
     assert kgexplain.list_datasets()

@@ -110,7 +110,7 @@ def test_the_full_audit_runs_on_request_and_relations_stay_text(dashboard):
     view.go("Intents")
     assert_inert(view)
     view.tab("Relations (α)")
-    assert RELATIONS[0] in view.page.get_by_test_id("stPlotlyChart").text_content()
+    assert RELATIONS[0] in view.page.locator(".kg-heat").text_content()
     assert_inert(view)
 
 

@@ -21,6 +21,11 @@ def test_each_page_works_as_a_first_url_also_of_a_cold_server(start_dashboard, d
         view.page.close()
 
 
+def test_a_wide_table_fits_a_phone(dashboard):
+    table = dashboard.open("intents", width=390).table("intents").locator(".kg-scroll")
+    assert table.evaluate("table => table.scrollWidth == table.clientWidth")
+
+
 def test_each_page_has_the_same_entry_script():
     scripts = {script.stem: script.read_text() for script in (CHECKOUT / "pages").glob("*.py")}
     assert set(scripts) == set(PAGES) - {"home"}

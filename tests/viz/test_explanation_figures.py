@@ -133,6 +133,11 @@ def test_buying_again_and_a_taste_are_drawn_with_their_values():
     assert "had before: +0.600" in [edge.get("title") for edge in drawing["edges"]]
 
 
+def test_a_path_that_adds_next_to_nothing_is_not_among_the_strongest():
+    found = [path(0.5, B, kind="together"), path(1e-5, A, WHO)]
+    assert paths.views(explanation(found, {"together": 0.5, "graph": 1e-5}))["Strongest"] == found[:1]
+
+
 def test_an_items_facts_are_all_there_with_the_first_few_in_view():
     rows = pd.DataFrame({"relation": "starring", "name": [f"<{n}>" for n in range(7)], "forward": True})
     shown, _, folded = facts.facts_line(rows).partition("<details>")
@@ -146,9 +151,10 @@ def test_a_notebook_gets_the_report_in_a_sandbox():
 
 
 def test_moves_are_marked():
-    table = pd.DataFrame({"was": [3, 12, 2, 1, 4, None], "rank": [1, 2, 2, 15, None, 5]}, dtype="Int64")
-    marks = ["▲ 2", "▲ 10, new", "=", "▼ 14, out of the top 10", "now in the history", "new"]
-    assert list(moves.move_table(table, 10)["change"]) == marks
+    ranks = {"was": [3, 12, 2, 1, 4, None, 5], "rank": [1, 2, 2, 15, None, 5, None]}
+    table = pd.DataFrame(ranks, dtype="Int64").assign(item=list("abcdefg"))
+    marks = ["▲ 2", "▲ 10, new", "=", "▼ 14, out of the top 10", "now in the history", "new", "removed"]
+    assert list(moves.move_table(table, 10, removed=["g"])["change"]) == marks
 
 
 def test_labels_and_numbers():
@@ -159,4 +165,3 @@ def test_labels_and_numbers():
         "+1,234",
         "+0.00",
     ]
-    assert palette.intent_colour("2 · genre") == palette.intent_colour("2 · studio") != palette.GREY

@@ -81,8 +81,6 @@ def test_the_alpha_heatmap_labels_every_column_and_shows_the_remainder(runs):
     found = runs["kgin"].intents()
     alpha = pd.DataFrame(np.random.default_rng(0).dirichlet(np.ones(40), 4), found.names)
     drawn = intents.alpha_heatmap(replace(found, alpha=alpha, relation_names=[f"r{n}" for n in range(40)]))
-    assert np.sum(drawn.data[0].z, 1) == pytest.approx(1)
-    assert (
-        len(drawn.layout.xaxis.ticktext) == len(drawn.data[0].z[0])
-        and drawn.layout.xaxis.ticktext[-1] == "26 others"
-    )
+    headings, cells = re.findall("<span>(.*?)</span>", drawn), re.findall(r'">([\d.]+)</td>', drawn)
+    assert headings[-1] == "26 others"
+    assert np.array(cells, float).reshape(4, len(headings)).sum(1) == pytest.approx(1, abs=0.03)

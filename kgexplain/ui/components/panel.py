@@ -56,7 +56,7 @@ def explanation_panel(run: Run, explanation: Explanation, suffix: str = "") -> N
         drawing = network.path_network(explanation.user, shown, totals=explanation.totals)
         graph.show(drawing, paths.how_to_read(explanation, shown), f"graph{suffix}")
     else:
-        st.caption("No path leads from this user's history to the item.")
+        st.caption("No path from this user's history enters the score.")
 
     splits = waterfall.splits(explanation)
     split = widgets.heading_with_choice("What the score is made of", list(splits), f"split{suffix}")

@@ -15,9 +15,7 @@ from kgexplain import workspace
 from kgexplain.analysis.table_files import table_bytes
 from kgexplain.ui.runtime import frame, navigation, url
 from kgexplain.viz.figure import file_stem
-from kgexplain.viz.markup import as_text
-
-_LONG = 50  # characters; a phone scrolls to such a cell rather than squeeze it
+from kgexplain.viz.markup import align, as_text, cell
 
 
 class Column(NamedTuple):
@@ -85,7 +83,6 @@ def _sortable(values: pd.Series) -> pd.Series:
 
 def _html(rows: pd.DataFrame, columns: Mapping[str, Column], order: str, opens: Opens | None) -> str:
     numeric = {name: types.is_numeric_dtype(rows[name]) for name in columns}
-    align = {name: ' class="kg-number"' * numeric[name] for name in columns}
     headings = ""
     for name, column in columns.items():
         state = {name: "ascending", f"-{name}": "descending"}.get(order, "none")
@@ -93,13 +90,14 @@ def _html(rows: pd.DataFrame, columns: Mapping[str, Column], order: str, opens: 
             state == "none" and numeric[name] and name not in ("rank", "was")
         )
         button = _button("turn", {"sort": "-" * descends_next + name}, as_text(column.title))
-        headings += f'<th aria-sort="{state}"{align[name]}>{button}</th>'
+        headings += f'<th aria-sort="{state}"{align(numeric[name])}>{button}</th>'
     body = ""
     for row in rows.to_dict("records"):
-        cells = [_cell(row[name], column.style) for name, column in columns.items()]
+        cells = {name: _cell(row[name], column.style) for name, column in columns.items()}
         if opens:
-            cells[0] = _button("open", {name: row[name] for name in opens.columns}, cells[0])
-        tags = (f"<td{align[name]}>{cell}</td>" for name, cell in zip(columns, cells, strict=True))
+            first = next(iter(cells))
+            cells[first] = _button("open", {name: row[name] for name in opens.columns}, cells[first])
+        tags = (cell(html, row[name], columns[name].title, numeric[name]) for name, html in cells.items())
         body += f"<tr>{''.join(tags)}</tr>"
     return f'<div class="kg-scroll"><table class="kg-table"><tr>{headings}</tr>{body}</table></div>'
 
@@ -114,7 +112,7 @@ def _cell(value: Any, style: str) -> str:
     if isinstance(value, int | float):
         style = style.replace("+", "") if value == 0 else style
         return format(value, style or ("," if isinstance(value, int) else ",.3f")).replace("-", "−")
-    return f'<div class="kg-long">{as_text(value)}</div>' if len(str(value)) > _LONG else as_text(value)
+    return as_text(value)
 
 
 def _pager(page: int, pages: int, place: str) -> str:

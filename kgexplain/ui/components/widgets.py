@@ -20,21 +20,18 @@ _VERDICTS = {
 }
 
 
-def chart(figure: go.Figure, how_to_read: str, key: str, wide: bool = False, **options: Any) -> Any:
+def chart(figure: go.Figure, how_to_read: str, key: str, **options: Any) -> Any:
     """A Plotly figure above a plain sentence (Markdown) on how to read it.
 
-    A `wide` one scrolls sideways on a phone.
     `options` go to `st.plotly_chart`, whose result is returned: pass `on_select="rerun"` for clicks.
     """
-    event = st.container(key=f"wide-{key}" if wide else None).plotly_chart(
-        figure, key=key, config=_PLOTLY, **options
-    )
+    event = st.plotly_chart(figure, key=key, config=_PLOTLY, **options)
     st.caption(how_to_read)
     return event
 
 
 def bars(html: str, how_to_read: str) -> None:
-    """Bars made with `viz.markup`, such as a waterfall, above a sentence (Markdown) on how to read them."""
+    """A figure made with `viz.markup`, such as a waterfall, above a sentence (Markdown) on reading it."""
     st.html(html)
     st.caption(how_to_read)
 

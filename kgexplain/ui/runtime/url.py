@@ -34,6 +34,8 @@ _DEPENDENTS = (
             "compare",
             "group",
             "among",
+            "search",
+            "match",
             *RULES,
         ),
         "run": ("beta", "cause", "segment", "intent", "rules"),
@@ -49,6 +51,7 @@ _DEPENDENTS = (
         "reasons": ("beta", "segment", "intent"),
         "rules": ("cause", *RULES[1:]),
         "group": ("segment",),
+        "search": ("match",),
     }
     | dict.fromkeys(("item", "k", *_EDITS, *RULES[1:]), ("cause",))
 )
@@ -60,7 +63,10 @@ _ONE_ENTRY_A_STEP = """
 if (!window.kgSteps) {
   const push = history.pushState.bind(history), steps = (window.kgSteps = { begun: false });
   for (const event of ["pointerdown", "keydown", "input", "click", "popstate"])
-    addEventListener(event, () => (steps.begun = event !== "popstate"), true);
+    addEventListener(event, ({ target }) => {
+      const isSearching = target.type === "search" && ["keydown", "input"].includes(event);
+      if (!isSearching) steps.begun = event !== "popstate";
+    }, true);
   history.pushState = (...entry) => {
     steps.begun ? push(...entry) : history.replaceState(...entry);
     steps.begun = false;

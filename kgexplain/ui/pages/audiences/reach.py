@@ -14,7 +14,7 @@ from kgexplain.ui.components import pickers, selection, tables, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, url
 from kgexplain.viz.bars import largest, signed_bars
-from kgexplain.viz.palette import intent_colour, kind_colour
+from kgexplain.viz.palette import kind_colour
 
 _BARS = 8
 _MEAN = "Mean part of the score"
@@ -63,7 +63,7 @@ def of_item(run: Run) -> None:
             widgets.heading("Through which intents")
             intents, rest = largest(found.by_intent, _BARS, "intents")
             widgets.bars(
-                signed_bars(intents, _MEAN, [intent_colour(name) for name in intents["name"]]),
+                signed_bars(intents, _MEAN, [kind_colour("intent")] * len(intents)),
                 f"What passes through each intent. It overlaps the parts on the left.{rest}",
             )
             widgets.intents_verdict(run, brief=True)

@@ -55,7 +55,7 @@ def show(run: Run) -> None:
         if table["ndcg"].notna().any():
             widgets.heading("Accuracy in the backtest" + ", without the rules" * bool(run.rules))
             widgets.bars(
-                accuracy_figure(table, chosen == BY_INTENT),
+                accuracy_figure(table),
                 "Further right is better served. A line is the 95% interval; under 20 users there is none.",
             )
     if chosen == BY_INTENT:
@@ -69,7 +69,8 @@ def show(run: Run) -> None:
 def _groupings(run: Run, found: Segments) -> dict[str, _Grouping]:
     groupings = {}
     if len(found.by_intent):
-        groupings[BY_INTENT] = _Grouping(found.by_intent, found.users["intent"], segment_tables.LEADING)
+        largest_first = found.by_intent.sort_values("users", ascending=False, kind="stable")
+        groupings[BY_INTENT] = _Grouping(largest_first, found.users["intent"], segment_tables.LEADING)
     meaning = "Users by the length of their history."
     groupings[BY_ACTIVITY] = _Grouping(found.by_activity, found.users["activity"], meaning)
     for name, table in found.by_attribute.items():

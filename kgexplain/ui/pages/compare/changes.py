@@ -4,6 +4,7 @@ import streamlit as st
 
 from kgexplain.analysis.changes import CAUSES, Changes
 from kgexplain.api.run import Run, changes
+from kgexplain.explain.wording import user_label
 from kgexplain.ui.components import controls, pickers, selection, tables, widgets
 from kgexplain.ui.components.text import md
 from kgexplain.ui.runtime import cache, navigation
@@ -53,7 +54,7 @@ def show(runs: list[Run]) -> None:
 def _one_user(old: Run, new: Run, user: str) -> None:
     moves = _changes(old, new, user).moves
     assert moves is not None
-    widgets.heading(f"Why the list of {md(user)} moved")
+    widgets.heading(f"Why the list of {md(user_label(user))} moved")
     causes = {key: tables.Column(f"From {words}", "+,") for key, words in CAUSES.items()}
     columns = {"name": "Item", "was": "Was", "rank": "Now", "move": tables.Column("Places gained", "+,")}
     tables.show(

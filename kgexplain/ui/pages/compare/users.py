@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from kgexplain.analysis.comparison import TOP, Comparison
@@ -25,10 +24,8 @@ def agreement(comparison: Comparison) -> None:
         _wins(comparison)
     with right:
         widgets.heading("List overlap")
-        widgets.chart(
-            _overlap(comparison),
-            "The share of a user's top 10 that two runs have in common, on average.",
-            "compare.overlap",
+        widgets.bars(
+            _overlap(comparison), "The share of a user's top 10 that two runs have in common, on average."
         )
 
 
@@ -111,7 +108,7 @@ def _choose_pair(comparison: Comparison) -> tuple[Run, Run]:
 
 
 @cache.derived()
-def _overlap(comparison: Comparison) -> go.Figure:
+def _overlap(comparison: Comparison) -> str:
     return figures.overlap_figure(comparison)
 
 

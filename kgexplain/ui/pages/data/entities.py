@@ -5,7 +5,7 @@ import streamlit as st
 
 from kgexplain.data import stats
 from kgexplain.data.store import DatasetInfo
-from kgexplain.ui.components import graph, pickers, widgets
+from kgexplain.ui.components import controls, graph, pickers, widgets
 from kgexplain.ui.components.text import count, md
 from kgexplain.ui.pages.data.statistics import require_facts
 from kgexplain.ui.runtime import cache, frame
@@ -18,9 +18,10 @@ _MATCHES, _DRAWN, _LISTED, _NAMED = 50, 12, 1000, 5
 def render(info: DatasetInfo) -> None:
     require_facts(info)
     left, right = st.columns(2)
-    text = left.text_input(
-        "Search items and values", type="search", live="120ms", placeholder="Name or id", key="data.search"
-    ).strip()
+    with left:
+        text = controls.text(
+            "Search items and values", "search", type="search", live="120ms", placeholder="Name or id"
+        ).strip()
     found = _search(info, text)
     if bare := _items_without_facts(info, text) if text else []:
         listed = ", ".join(f"**{md(name)}**" for name in bare[:_NAMED]) + " and others" * (len(bare) > _NAMED)
@@ -32,11 +33,9 @@ def render(info: DatasetInfo) -> None:
     names = pickers.distinct_names(found["entity"], found["name"])
     facts = dict(zip(found["entity"], found["facts"], strict=True))
     matches = f"First {_MATCHES} matches" if len(found) == _MATCHES else f"Matches: {len(found)}"
-    entity = right.selectbox(
-        matches if text else "Or one of the best connected",
-        list(names),
-        format_func=lambda id_: f"{names[id_]} ({count(facts[id_], 'fact')})",
-    )
+    labels = {id_: f"{name} ({count(facts[id_], 'fact')})" for id_, name in names.items()}
+    with right:
+        entity = controls.select(matches if text else "Or one of the best connected", "match", labels)
     drawn = _neighbourhood(info, entity, _DRAWN)
     some = f" {len(drawn)} of its {facts[entity]:,} facts are drawn." if len(drawn) < facts[entity] else ""
     how = f"Each line is a fact, read from left to right: a thing, a relation, a value.{some}"

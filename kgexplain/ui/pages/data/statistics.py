@@ -27,6 +27,8 @@ def activity(info: DatasetInfo) -> None:
     st.markdown(
         f"To measure a model, it learns from **{train}** rows, **{valid}** tell it when to stop, and "
         f"**{test}** are held out ({info.report.split_method} split). It then serves from them all."
+        + " Here each repeat is a row."
+        * (sum(info.splits.values()) > info.counts["interactions"])
     )
 
 

@@ -48,9 +48,8 @@ def render(subject: Subject, item: str, k: int) -> None:
     st.markdown(f"**{md(after.item_name)}** {describe_move(subject.explain(item).rank, after.rank)}.")
     moves = _moves(subject, k, edits)
     columns = {"rank": "Rank", "name": "Item", "was": "Was", "change": "Move"}
-    widgets.text_table(
-        move_table(moves.assign(name=subject.labels(moves["item"])), k), columns, numbers=["rank", "was"]
-    )
+    table = move_table(moves.assign(name=subject.labels(moves["item"])), k, edits["without"])
+    widgets.text_table(table, columns, numbers=["rank", "was"])
     st.caption(
         "This is an exact new forward pass, without retraining. ▲ marks places gained and ▼ places lost. "
         "A removed item is not recommended back."
@@ -59,7 +58,7 @@ def render(subject: Subject, item: str, k: int) -> None:
 
 def _counterfactual(subject: Subject, item: str, k: int, edits: Edits, is_listed: bool) -> None:
     """The search starts from the user's own edits, and what it finds joins them under the key `cause`."""
-    name, cause = md(subject.run.data.items.name(item)), url.get_all("cause")
+    name, cause = md(subject.explain(item).item_name), url.get_all("cause")
     own = [one for one in edits["without"] if one not in (cause or ())]
     search = partial(_search, subject.run, subject.user, item, k, own, edits["adding"], edits["beta"])
     if cause is not None and cause == (search() or []):
@@ -71,7 +70,8 @@ def _counterfactual(subject: Subject, item: str, k: int, edits: Edits, is_listed
             else f"No set of up to {LARGEST} history items that was tried drops **{name}** from the top {k}."
         )
     elif not is_listed:
-        st.markdown(f"**{name}** is not in the top {k}, so no history item holds it there.")
+        edited = " after the change" * any(map(url.get_all, ("without", "adding", "beta")))
+        st.markdown(f"**{name}** is not in the top {k}{edited}, so no history item holds it there.")
     else:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"Which history items keep **{name}** in the top {k}?", width="stretch")

@@ -50,7 +50,7 @@ def _alpha(intents: Intents) -> None:
         + " Habits read no relation, and are left out."
         * ("habit" in intents.kinds)
     )
-    widgets.chart(charts.alpha_heatmap(intents), reading, "intents.alpha", wide=True)
+    widgets.bars(charts.alpha_heatmap(intents), reading)
 
 
 def _list_users(intent: str) -> None:
@@ -59,7 +59,7 @@ def _list_users(intent: str) -> None:
 
 
 def _beta(run: Run) -> None:
-    widgets.chart(*_across_users(run), "intents.beta", wide=True)
+    widgets.chart(*_across_users(run), "intents.beta")
 
     found = segment_tables.segments_of(run)
     sizes = found.users["intent"].value_counts()
@@ -85,12 +85,7 @@ def _independence(intents: Intents) -> None:
         "The distance correlation between each two intents' vectors: 0 is independent, and 1 alike. "
         "A strong cell off the diagonal marks two intents whose vectors say much the same."
     )
-    widgets.chart(
-        charts.independence_heatmap(intents),
-        reading,
-        "intents.independence",
-        wide=True,
-    )
+    widgets.bars(charts.independence_heatmap(intents), reading)
 
 
 @cache.derived()

@@ -54,6 +54,8 @@ def render() -> None:
     job = queue.latest("audit", run.name)  # first: if it ends while the page is drawn, it is still watched
     audit = run.last_audit()
     keys = [key for key in dict.fromkeys([*_READINGS, *audit.findings]) if key in audit.findings]
+    if "planted" in keys and not run.data.notes.get("planted"):  # only simulated users have such motives
+        keys.remove("planted")
     left, right = st.columns([5, 6], gap="large")
     with left:
         for key in keys:
