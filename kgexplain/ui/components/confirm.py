@@ -19,6 +19,7 @@ def delete_button(delete: Callable[..., Deletion], name: str) -> None:
 
 
 @st.dialog("Are you sure?")
+@frame.marked()
 def _ask(delete: Callable[..., Deletion], name: str) -> None:
     with frame.guarded():
         st.markdown(md(f"Delete {delete(name, dry_run=True)}? This cannot be undone."))
@@ -33,4 +34,3 @@ def _ask(delete: Callable[..., Deletion], name: str) -> None:
                 url.put(run=None)
         if confirmed or declined:
             st.rerun()
-    frame.mark_finished()

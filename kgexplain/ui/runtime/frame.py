@@ -5,6 +5,7 @@ import html
 import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import ParamSpec
 
 import streamlit as st
@@ -15,6 +16,7 @@ from kgexplain.ui.runtime import hints, url
 
 P = ParamSpec("P")
 _finished = itertools.count(1)
+_is_inner = ContextVar("is_inner", default=False)
 
 
 def header(title: str, lead: str) -> None:
@@ -41,14 +43,24 @@ def fragment(draw: Callable[P, None]) -> Callable[P, None]:
 
     @functools.wraps(draw)
     def framed(*args: P.args, **kwargs: P.kwargs) -> None:
-        with guarded():
-            draw(*args, **kwargs)
-        url.write()
-        mark_finished()
+        with marked():
+            with guarded():
+                draw(*args, **kwargs)
+            url.write()
 
     return st.fragment(framed)
 
 
-def mark_finished() -> None:
-    """A hidden number that grows with each finished page or fragment, for tests and benchmarks to await."""
-    st.html(f'<span data-unseen data-finished="{next(_finished)}"></span>')
+@contextmanager
+def marked() -> Iterator[None]:
+    """End a run with a hidden number that grows with each finished run, for tests and benchmarks to await.
+
+    A fragment within a page adds none: the page may yet give way to another, and be idle for a moment.
+    """
+    token = _is_inner.set(True)
+    try:
+        yield
+    finally:
+        _is_inner.reset(token)
+    if not _is_inner.get():
+        st.html(f'<span data-unseen data-finished="{next(_finished)}"></span>')

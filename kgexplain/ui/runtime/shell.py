@@ -8,6 +8,7 @@ import streamlit as st
 from kgexplain.ui.runtime import first_start, frame, internals, navigation, url, warm_up
 
 
+@frame.marked()
 def main() -> None:
     st.set_page_config(page_title="kgexplain", page_icon=_asset("ui/icon.svg"), layout="wide")
     page = st.navigation([navigation.page(path) for path in navigation.PAGES], position="top")
@@ -20,7 +21,6 @@ def main() -> None:
         page.run()
     url.finish_page()
     internals.preload_charts()
-    frame.mark_finished()
 
 
 @cache
