@@ -37,16 +37,11 @@ def test_a_browser_that_is_behind_brings_back_no_old_choice_or_address(two):
     assert pickers(view, "Dataset", "Run") == ["demo", "demo-kgin-grounded"]
 
     view.go("Audiences")
-    user = view.column("audience", "User")[0]
-    view.page.evaluate("""() => {
-      const push = history.pushState, old = location.search;
-      history.pushState = (state, title, to) => {
-        if (to.startsWith("/explain")) [history.pushState, to] = [push, "/explain" + old];
-        push(state, title, to);
-      };
-    }""")
-    view.click_in_table("audience", user)
-    assert view.query["user"] == user
+    view.tab("Export")
+    query = view.query
+    view.page.evaluate("history.replaceState({}, '', '?run=old')")
+    view.click("Prepare the table")  # which changes no key
+    assert view.query == query
 
 
 def test_one_press_of_back_undoes_one_step(two, run):
