@@ -21,8 +21,9 @@ PATH_APPEAL, TASTE_APPEAL = 0.8, 0.9  # powers of an item's popularity
 POPULARITY_POWERS = 1.0, 0.6
 # A mean of four fits shares the credit: popularity alone, with paths, with tastes, and with both.
 CREDIT = np.array([0.03, 0.71, 0.16, 0.1])
-# For a new item: powers of its estimated popularity and of a slot's mass, and the trust in its standing.
-NEW_APPEAL, NEW_MASS, NEW_STANDING = 0.35, 0.25, 0.1
+NEW_APPEAL, NEW_MASS = 0.5, 0.25  # for a new item: powers of its estimated popularity and of a slot's mass
+NEW_STANDING, NEW_TASTES = 0.1, 0.4  # the trust in these, beside its paths
+_COUNTS = 0.3  # the spread of a count of facts as a feature, where all of an item's facts have length 1
 _BANDS = 2, 6, 25, 100  # of a slot's size
 _LARGEST_RELATIONS = 7  # the others share their weights, until each slot gets its own
 _SLOT_DOUBT = 3.0  # pairs of likes that a slot's own weight must outweigh
@@ -73,14 +74,24 @@ def damped_popularity(history: csr_array) -> np.ndarray:
 
 
 def estimated_popularity(slots: Slots, popularity: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """For the `new` items, by ridge regression of the others' root popularity on their TF-IDF facts."""
-    if not new.any() or new.all():
+    """For the `new` items, by ridge regression of the others' root popularity on their facts, and on how
+    many facts of each relation they have, how many of those are shared, and how widely.
+    """
+    if not new.any() or new.all() or not slots.members.nnz:
         return popularity
-    facts = slots.members @ diags_array(np.log(len(new) / np.maximum(slots.size, 1)))
-    facts = csr_array(diags_array(1 / np.sqrt((facts * facts).sum(1) + 1e-9)) @ facts)
+    slot, item = slots.of_edge, slots.graph.source[: len(slots.of_edge)]
+    cell, shape = item * (_LARGEST_RELATIONS + 1) + _relation_rank(slots)[slot], (len(new), -1)
+    counts = np.hstack(
+        [
+            np.log1p(np.bincount(cell, each[slot], len(new) * (_LARGEST_RELATIONS + 1))).reshape(shape)
+            for each in (np.ones(len(slots)), slots.size > 1, np.log(slots.size))
+        ]
+    )
+    counts = _COUNTS * (counts - counts.mean(0)) / (counts.std(0) + 1e-9)
+    facts = hstack([slots.members / np.sqrt(slots.members.nnz / len(new)), csr_array(counts)], "csr")
     known = np.sqrt(popularity[~new])
-    weights = lsqr(facts[~new], known - known.mean(), damp=1.0, iter_lim=30)[0] if len(slots) else np.zeros(0)
-    guess = np.where(np.diff(facts.indptr), known.mean() + facts @ weights, 1)
+    weights = lsqr(facts[~new], known - known.mean(), damp=1.3, iter_lim=60)[0]
+    guess = np.where(np.diff(slots.members.indptr), known.mean() + facts @ weights, 1)
     return np.where(new, guess.clip(min=1) ** 2, popularity)
 
 
@@ -95,18 +106,17 @@ def fit_facts(
     popularity = damped_popularity(history)
     mass, standing = slots.mass(popularity), estimated_popularity(slots, popularity, new)
     in_tastes = popularity @ Membership(slots, tastes).of_items
-    typical = popularity.sum() / 20
+    novelty = (20 * mass / popularity.sum()) ** NEW_MASS
     appeal = standing ** np.where(new, NEW_APPEAL, PATH_APPEAL)
     unit = FactFit(
-        FactWeights(slots.keys, 1 / mass, appeal, FAN, new, (mass / typical) ** NEW_MASS),
+        FactWeights(slots.keys, 1 / mass, appeal, FAN, new, novelty),
         replace(tastes, appeal=standing**TASTE_APPEAL, gain=1 / (in_tastes + 1)),
         standing / popularity.sum(),
     )
     known, sample = unit.scaled(~new), _Sample(history, wanted)
 
-    by_size = np.argsort(-np.bincount(slots.relation, slots.size * (slots.size > 1)), kind="stable")
-    rank = np.minimum(np.argsort(by_size), _LARGEST_RELATIONS)[slots.relation]
-    _, band = np.unique(rank * 8 + np.searchsorted(_BANDS, slots.size, "right"), return_inverse=True)
+    band = _relation_rank(slots) * 8 + np.searchsorted(_BANDS, slots.size, "right")
+    _, band = np.unique(band, return_inverse=True)
     # Popularity comes in two shapes, so that paths through hubs gain nothing by imitating one.
     shapes = np.array([standing**power / (popularity**power).sum() for power in POPULARITY_POWERS])
     gram, pull = _normal_equations(slots, known, shapes * ~new, band, sample)
@@ -121,15 +131,15 @@ def fit_facts(
     start = replace(known.paths, weight=(of_slots[1] + least) / mass)
     ratio = _observed_over_predicted(slots, start, popular[1] @ shapes * ~new, sample)
     # An estimated popularity is unsure, so a new item leans on its paths.
-    unsure = np.where(new, NEW_STANDING * standing ** (NEW_APPEAL - PATH_APPEAL), 1)
+    unsure = standing ** (NEW_APPEAL - PATH_APPEAL)
     return FactFit(
         replace(unit.paths, weight=((CREDIT @ of_slots + least) * ratio / mass).astype(np.float32)),
         replace(
             unit.tastes,
-            appeal=unit.tastes.appeal * unsure,
+            appeal=unit.tastes.appeal * np.where(new, NEW_TASTES * unsure, 1),
             gain=unit.tastes.gain * max(CREDIT @ tasted, least / 10),
         ),
-        CREDIT @ popular @ shapes * unsure,
+        CREDIT @ popular @ shapes * np.where(new, NEW_STANDING * unsure, 1),
     )
 
 
@@ -149,6 +159,12 @@ class _Sample:
                 liked,
                 liked if self.wanted is None else self.wanted(rows).T.astype(np.float32) * self.root[rows],
             )
+
+
+def _relation_rank(slots: Slots) -> np.ndarray:
+    """[slots] the place of each one's relation, by its shared facts. The smallest share the last."""
+    by_size = np.argsort(-np.bincount(slots.relation, slots.size * (slots.size > 1)), kind="stable")
+    return np.minimum(np.argsort(by_size), _LARGEST_RELATIONS)[slots.relation]
 
 
 def _ungated(slots: Slots, weights: FactWeights) -> PathWeights:
