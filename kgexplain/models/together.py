@@ -21,7 +21,7 @@ _BLOCK_SIZES = 768, 2560
 _FEWEST_KEPT = 50  # per item, however many items there are
 _FEWEST_USERS = 4  # in blocks, an item with fewer gets no weights, unless most items are like it
 _PENALTY_STEP = 2.0
-_RANK = 32
+_RANK, _PASSES = 48, 5
 
 Explained = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """[sources, targets] what other terms already add from some items to others; 0 from an item to itself."""
@@ -86,6 +86,7 @@ class Recipe:
     dropout: float = 0.0  # each item's penalty grows by this multiple of its popularity
     damping: float = 0.0  # a user weighs |N_u|^−damping
     smoothing: float = 0.0  # the weight of a low-rank copy of the Gram matrix
+    kinship: float = 0.0  # that of two items' cosine in its directions, over the root of a history's length
     levelling: float = 0.0  # the weights onto an item are multiplied by its popularity^−levelling
     tuned_items: int = EXACT_ITEMS  # λ is tuned among this many, the most popular
 
@@ -120,14 +121,18 @@ class LikedTogether(ItemWeights, ItemTerm):
     ) -> None:
         n_items, by_item = history.shape[1], _by_item(history, self.recipe.damping)
         popularity = (by_item * history.T).sum(1) + 1
-        level = (popularity / np.average(popularity, weights=popularity**2)) ** -self.recipe.levelling
+        standing = popularity / np.average(popularity, weights=popularity**2)
+        level = standing**-self.recipe.levelling
         level *= popularity > 1  # nothing leads to an item that nobody likes
+        length = max(history.nnz, 1) / max(np.count_nonzero(np.diff(history.indptr)), 1)
+        kinship = torch.from_numpy(self.recipe.kinship / length**0.5 * standing**0.15).float()
 
         def onto(ridge: _Ridge, block: np.ndarray, wanted: int) -> Tensor:
             given = None if explained is None else torch.from_numpy(explained(block, block[:wanted]))
             weights = ridge.weights(penalty, wanted, given)
             if self.recipe.smoothing:
-                weights.addmm_(*ridge.low_rank(wanted), alpha=self.recipe.smoothing).fill_diagonal_(0)
+                weights.addmm_(*ridge.low_rank(self.recipe.smoothing, kinship[block[:wanted]]))
+                weights.fill_diagonal_(0)
             weights *= torch.from_numpy(level[block[:wanted]]).float()
             return weights if given is None else weights.sub_(given)
 
@@ -221,14 +226,23 @@ class _Ridge:
         pulled = inverse @ (ridge[:, None] * given)
         return pulled.addcmul_(columns, -(1 + pulled.diagonal()) / columns.diagonal()).fill_diagonal_(0)
 
-    def low_rank(self, wanted: int) -> tuple[Tensor, Tensor]:
-        """Two factors, whose product projects a history onto the Gram matrix's leading directions."""
-        scale = ((self.gram.diagonal() + 1) ** 0.3)[:, None]
+    def low_rank(self, smoothing: float, kinship: Tensor) -> tuple[Tensor, Tensor]:
+        """Two factors of [block, len(kinship)] weights, from the leading directions of the co-occurrences.
+
+        They project a history onto those directions, and add the items' cosine in all but the first,
+        which is popularity. That reaches rare items, of which the projection holds little.
+        """
+        own, wanted = self.gram.diagonal()[:, None], len(kinship)
+        scale = (own + 1) ** 0.45
         start = np.random.default_rng(0).standard_normal((len(scale), min(_RANK, len(scale) // 8)))
         basis = torch.from_numpy(start).float()
-        for _ in range(6):
-            basis = torch.linalg.qr(self.gram @ (basis / scale) / scale).Q
-        return basis / scale, (basis * scale)[:wanted].T
+        for _ in range(_PASSES):
+            basis = basis / scale
+            basis = torch.linalg.qr((self.gram @ basis - own * basis) / scale).Q
+        basis = basis * (self.gram.sum(1, keepdim=True) > own)  # QR fills the rows of items that stand alone
+        unit = nn.functional.normalize(basis[:, 1:], eps=1e-3)
+        targets = smoothing * (basis * scale)[:wanted], kinship[:, None] * unit[:wanted]
+        return torch.cat([basis / scale, unit], 1), torch.cat(targets, 1).T
 
 
 _last: dict[tuple[bytes, Recipe, int], _Ridge] = {}
