@@ -203,6 +203,8 @@ def _new_events(old: Dataset, new: Dataset, users: np.ndarray, items: np.ndarray
 
 
 def _new_facts(old: Dataset, new: Dataset) -> np.ndarray:
+    if old.triples is new.triples:
+        return np.zeros(len(new.triples), bool)
     entities, relations = _places(new.entities, old.entities), _places(new.relations, old.relations)
     head, relation, tail = new.triples.T
     return _absent(list(old.triples.T), [entities[head], relations[relation], entities[tail]])

@@ -4,22 +4,24 @@ import numpy as np
 import pandas as pd
 
 from kgexplain.analysis.comparison.list_measures import coverage, exposure
-from kgexplain.evaluation.groups import judged_lists, sample_of
+from kgexplain.evaluation.groups import sample_of
 from kgexplain.evaluation.metrics import K
 from kgexplain.evaluation.protocols import HeldOut
 from kgexplain.models.ranking import overlap, rank
 from kgexplain.runs.record import TrainedRun
 
 TOP = 10
-MOST_USERS = 2000  # of more, a fixed sample is measured
+# Of more users, a fixed sample is measured: the smaller one where ranking is slow, for many items.
+_USERS, _SCORES = (600, 2000), 15_000_000
 
 
 def rule_effect(run: TrainedRun) -> pd.DataFrame:
-    held_out = HeldOut(run.measured.data, most_users=MOST_USERS)
-    users, backtest = sample_of(np.arange(len(run.data.users)), MOST_USERS), run.backtest
+    most = int(np.clip(_SCORES // len(run.data.items), *_USERS))
+    held_out = HeldOut(run.measured.data, most_users=most)
+    users, backtest = sample_of(np.arange(len(run.data.users)), most), run.backtest
     plain = run.without_rules.lists[users, :TOP]
     sides = {
-        "without_rules": (judged_lists(run.measured.model, run.measured.lists, held_out), plain),
+        "without_rules": (run.judged_lists(held_out), plain),
         "with_rules": (
             rank(backtest.model.scores, backtest.ruled(held_out.histories), K)[0],
             rank(run.model.scores, run.histories(users), TOP)[0],

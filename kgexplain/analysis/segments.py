@@ -11,7 +11,7 @@ from kgexplain.analysis import attributes
 from kgexplain.audit import last_audit
 from kgexplain.audit.finding import FEWEST_USERS, interval, not_applicable
 from kgexplain.data.dataset import Dataset
-from kgexplain.evaluation.groups import activity_groups, history_lengths, judged_lists, records
+from kgexplain.evaluation.groups import activity_groups, history_lengths, records
 from kgexplain.evaluation.protocols import HeldOut
 from kgexplain.models.histories import Histories
 from kgexplain.runs.record import TrainedRun
@@ -82,7 +82,7 @@ def segments(run: TrainedRun, among: attributes.Among | None = None) -> Segments
         np.full(len(data.users), np.nan),
         np.zeros(len(data.users), int),
     )
-    ndcg[held_out.users] = held_out.ndcg(judged_lists(run.measured.model, run.measured.lists, held_out))
+    ndcg[held_out.users] = held_out.ndcg(run.judged_lists(held_out))
     counts[held_out.users] = held_out.counts
     activity = activity_groups(data)
     users = pd.DataFrame(

@@ -87,7 +87,7 @@ class Run(TrainedRun):
 
         The measures are the backtest's ndcg@20 and recall@20 and, of this view's top 10s, the share of items
         in any (coverage), of users who still get ten (full_lists), and of places that stay (kept).
-        The last row counts the users measured: above 2,000, a fixed sample.
+        The last row counts the users measured: a fixed sample of 600 to 2,000, where there are more.
         """
         return rule_effect(self)
 

@@ -1,6 +1,7 @@
 """The knowledge graph as models walk it: items and entities in one node space, edges both ways."""
 
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakValueDictionary
 
@@ -38,7 +39,9 @@ class Graph:
         alike = next(
             (g for g in graphs if g.data.triples is data.triples and g.data.links is data.links), None
         )
-        return _in_use.setdefault(id(data), replace(alike, data=data) if alike else cls._build(data))
+        graph = copy(alike) if alike else cls._build(data)  # a copy keeps what has been cached
+        vars(graph)["data"] = data
+        return _in_use.setdefault(id(data), graph)
 
     @classmethod
     def _build(cls, data: Dataset) -> "Graph":

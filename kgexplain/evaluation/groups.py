@@ -1,16 +1,9 @@
-"""How well a run serves each user, and groups of users and items by their number of training rows."""
+"""Groups of users and items by their number of training rows."""
 
 import numpy as np
 import pandas as pd
 
-from kgexplain.data.dataset import TEST, Dataset
-from kgexplain.evaluation.protocols import HeldOut
-from kgexplain.models.base import Model
-
-
-def judged_lists(model: Model, lists: np.ndarray, held_out: HeldOut) -> np.ndarray:
-    """The held-out users' top 20. Stored lists leave out validation items, so those are ranked anew."""
-    return lists[held_out.users] if held_out.split == TEST else held_out.lists(model.scores)
+from kgexplain.data.dataset import Dataset
 
 
 def history_lengths(data: Dataset) -> np.ndarray:

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from kgexplain.data.dataset import Dataset
+from kgexplain.data.dataset import TEST, Dataset
 from kgexplain.data.store import load_dataset
 from kgexplain.errors import NotFoundError, UnsupportedError
 from kgexplain.evaluation.metrics import K
-from kgexplain.evaluation.protocols import PROTOCOLS
+from kgexplain.evaluation.protocols import PROTOCOLS, HeldOut
 from kgexplain.models import stored_type
 from kgexplain.models.base import Model
 from kgexplain.models.histories import Histories
@@ -135,7 +135,7 @@ class TrainedRun:
     @property
     def data(self) -> Dataset:
         """The data of this view. Today's has no held-out rows."""
-        return self.model.data if self.rules.mute else self._view.model.data
+        return self.model.data if self.rules.mute else self._view.data
 
     @cached_property
     def model(self) -> Model:
@@ -157,17 +157,21 @@ class TrainedRun:
     @cached_property
     def lists(self) -> np.ndarray:
         """[users, 20] everyone's top items; -1 pads a short list."""
-        if self._view.lists is None:
-            self.views[self.view] = View(self._view.model, top_lists(self._view.model))
-        stored = self._view.lists
-        if self.rules or stored is None or self.lens == STAND_IN:
+        if self.rules or self.lens == STAND_IN:
             return rank(self.model.scores, self.histories(), K)[0]
-        return stored
+        if self._view.lists is None:
+            self._view.lists = top_lists(self._view.model)
+        return self._view.lists
+
+    def judged_lists(self, held_out: HeldOut) -> np.ndarray:
+        """The backtest's top 20 for these users. Stored lists lack validation items, so those rank anew."""
+        run = self.measured
+        return run.lists[held_out.users] if held_out.split == TEST else held_out.lists(run.model.scores)
 
     @cached_property
     def barred(self) -> dict[str, np.ndarray]:
         """For each rule, in words, a mask of the items that it keeps out."""
-        return self.rules.barred(self._view.model.data)
+        return self.rules.barred(self._view.data)
 
     def histories(self, users: np.ndarray | None = None) -> Histories:
         """The stored histories of these users, or of all, under the rules."""
@@ -212,14 +216,17 @@ class TrainedRun:
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             verified=fit.model.explains_itself,
         )
-        views = {BACKTEST: View(fit.model, fit.lists)}
+        views = {BACKTEST: View.of(fit.model, fit.lists)}
         if fit.today is None:
             return cls(info, fit.source, views, BACKTEST)
-        return cls(info, fit.source, views | {TODAY: View(fit.today, None)})
+        return cls(info, fit.source, views | {TODAY: View.of(fit.today)})
 
     @classmethod
-    def load(cls, name: str, data: Dataset | None = None, view: str = TODAY) -> Self:
-        """Open a saved run against the exact data it was trained on. Pass `data` to share a loaded copy."""
+    def load(cls, name: str, data: Dataset | None = None, view: str = TODAY, lazily: bool = False) -> Self:
+        """Open a saved run against the exact data it was trained on. Pass `data` to share a loaded copy.
+
+        `lazily`, its weights are read, and may prove unreadable, only when they are needed.
+        """
         info = run_store.run_info(name)
         stored_type(info.model)
         if data is None or data.fingerprint != info.fingerprint:
@@ -227,11 +234,13 @@ class TrainedRun:
                 data = load_dataset(info.dataset, info.fingerprint)
             except NotFoundError as error:
                 raise run_store.unreadable(name, f"its dataset {info.dataset!r} is gone") from error
-        return cls(info, data, {view: read_view(info, data, view)}, view)
+        run = cls(info, data, view=view)
+        _ = lazily or run._view.model
+        return run
 
     def save(self, overwrite: bool = False) -> Self:
         """Store the run under its name, and return it as stored."""
-        weights = pack(*(View(run._view.model, run.lists) for run in (self.measured, self.measured.today)))
+        weights = pack(*(View.of(run._view.model, run.lists) for run in (self.measured, self.measured.today)))
         info = run_store.write_run(replace(self.info, format=run_store.FORMAT), weights, overwrite)
         for view, stand_in in self.stand_ins.items():
             keep_stand_in(info, view, stand_in.fitted)

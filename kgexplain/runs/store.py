@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -95,13 +96,20 @@ def parse_description(name: str, text: bytes) -> RunInfo:
 def checked_weights(info: RunInfo) -> Path:
     """The weights file, once its content has matched the description."""
     try:
-        with info.weights.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        stat = info.weights.stat()
+        digest = _digest(info.weights, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
     except OSError as error:
         raise unreadable(info.name, "its weights file is missing") from error
     if digest != info.digest:
         raise unreadable(info.name, "its weights file is cut short or damaged")
     return info.weights
+
+
+@lru_cache(64)
+def _digest(path: Path, *stamp: int) -> str:
+    """A file is read once for all its views, and again when its stamp changes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_run(info: RunInfo, weights: bytes, overwrite: bool = False) -> RunInfo:

@@ -21,6 +21,7 @@ from kgexplain.analysis.comparison.leads import leads_of, standing, verdicts_of
 from kgexplain.analysis.comparison.one_user import rank_to_rank
 from kgexplain.analysis.leanings import Leanings, leanings
 from kgexplain.audit.finding import interval, judged
+from kgexplain.data.graph import Graph
 from kgexplain.errors import KgexplainError, NotFoundError
 from kgexplain.evaluation.groups import (
     activity_groups,
@@ -159,7 +160,7 @@ class Comparison:
     def beyond_accuracy(self) -> pd.DataFrame:
         """run, coverage, novelty, diversity (over a sample of diversity_users), popularity_bias, gini."""
         users = sample_of(np.arange(len(self.data.users)), DIVERSITY_USERS)
-        vectors = measures.fact_vectors(next(iter(self.runs.values())).model.graph)
+        vectors = measures.fact_vectors(Graph.of(self.data))
         return pd.DataFrame(
             {"run": name} | measures.describe(one.lists, self.data, users, vectors)
             for name, one in self.contenders.items()

@@ -13,7 +13,6 @@ import numpy as np
 from kgexplain import workspace
 from kgexplain.data.dataset import Dataset
 from kgexplain.errors import KgexplainError
-from kgexplain.evaluation.groups import judged_lists
 from kgexplain.evaluation.protocols import HeldOut
 from kgexplain.models import configure
 from kgexplain.runs import store as run_store
@@ -36,7 +35,7 @@ class Contender:
 
     @classmethod
     def of(cls, run: TrainedRun, held_out: HeldOut, name: str | None = None) -> "Contender":
-        info, judged = run.info, judged_lists(run.model, run.lists, held_out)
+        info, judged = run.info, run.judged_lists(held_out)
         return cls(name or run.name, info.model, run.lists, judged, info.metrics, info.history, info.seconds)
 
 
@@ -56,7 +55,7 @@ def baseline(model: str, beside: TrainedRun, held_out: HeldOut) -> Contender:
     name = f"{model} (baseline)"
     for run in _saved_runs(model, beside):
         with suppress(KgexplainError):
-            saved = TrainedRun.load(run).measured
+            saved = TrainedRun.load(run, beside.source, lazily=True).measured
             if not _difference(beside, saved):  # `beside` may be on a variant of the stored data
                 return Contender.of(saved, held_out, name)
     file = _cache_file(model, beside.data)

@@ -78,7 +78,7 @@ class GroundedKGIN(Model):
 
     def __init__(self, data: Dataset, config: GroundedConfig, rng: np.random.Generator | None) -> None:
         super().__init__(data, config, rng)
-        self.slots, self.learned = Slots(self.graph), Held(Learned)
+        self.slots, self.learned = Slots.of(self.graph), Held(Learned)
         self.vectors = Vectors(self.graph, config, rng) if config.by_epochs else None
         self.register_buffer("mixture", torch.tensor([1.0, 0.0]))
 

@@ -1,6 +1,8 @@
 """The graph paths from a user's history to an item, and their weights."""
 
+from copy import copy
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
@@ -10,6 +12,8 @@ from kgexplain.models.grounded.recency import runs
 from kgexplain.models.grounded.state import FactWeights
 from kgexplain.ops import sparse
 from kgexplain.ops.path_scores import PathScorer
+
+_in_use: "WeakValueDictionary[int, Slots]" = WeakValueDictionary()  # slots keep their graph, and so its ids
 
 
 class Slots:
@@ -35,6 +39,14 @@ class Slots:
         edges = by_slot[used[by_slot]]  # so ordered, rows need no sort
         self.edges = csr_array((edges, (item[edges], self.of_edge[edges])), (n_items, len(self.keys)))
         """[items, slots] the edge, for each fact that can lie on a path."""
+
+    @classmethod
+    def of(cls, graph: Graph) -> "Slots":
+        """Models whose graphs share their arrays, such as a run's two views, share these too."""
+        slots = copy(alike) if (alike := _in_use.get(id(graph.target))) is not None else cls(graph)
+        slots.graph = graph
+        _in_use.setdefault(id(graph.target), slots)
+        return slots
 
     def __len__(self) -> int:
         return len(self.keys)

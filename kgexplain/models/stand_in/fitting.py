@@ -56,7 +56,7 @@ def fit_stand_in(model: Model, source: Dataset, progress: Progress) -> Fitted:
         nothing = np.zeros((len(data.items), 1), np.float32)
         links = Links(Manner(), nothing, nothing, 0.0, NO_AGAIN)
     progress(0.8, "Finding what the graph accounts for")
-    linked, slots = Linked(source, data, links), Slots(model.graph)
+    linked, slots = Linked(source, data, links), Slots.of(model.graph)
     sample = Histories.stored(data, users if len(users) else None)
     facts = first_facts(slots, linked, sample, rng)
     shares = reproduced(model.scores, linked.scores, Histories.stored(data, left_out))

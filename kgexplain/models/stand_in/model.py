@@ -71,7 +71,7 @@ class StandIn(Model):
 
     @cached_property
     def _paths(self) -> PathWeights:
-        return PathWeights(Slots(self.real.graph), self.fitted.facts.paths, self.fitted.grounding.group)
+        return PathWeights(Slots.of(self.real.graph), self.fitted.facts.paths, self.fitted.grounding.group)
 
     @cached_property
     def _intents(self) -> GroundedIntents:
