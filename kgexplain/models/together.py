@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -23,8 +25,15 @@ _FEWEST_USERS = 4  # in blocks, an item with fewer gets no weights, unless most 
 _PENALTY_STEP = 2.0
 _RANK, _PASSES = 48, 5
 
-Explained = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""[sources, targets] what other terms already add from some items to others; 0 from an item to itself."""
+
+class Explained(Protocol):
+    """K, what other terms already add from one item to another."""
+
+    def block(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """K[sources, targets], with 0 from an item to itself."""
+
+    def against(self, sources: np.ndarray, targets: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        """K[sources, targets]ᵀ @ matrix, with any value from an item to itself."""
 
 
 class ItemTerm(Term):
@@ -128,13 +137,13 @@ class LikedTogether(ItemWeights, ItemTerm):
         kinship = torch.from_numpy(self.recipe.kinship / length**0.5 * standing**0.15).float()
 
         def onto(ridge: _Ridge, block: np.ndarray, wanted: int) -> Tensor:
-            given = None if explained is None else torch.from_numpy(explained(block, block[:wanted]))
-            weights = ridge.weights(penalty, wanted, given)
+            ends = block, block[:wanted]
+            weights = ridge.weights(penalty, wanted, partial(explained.against, *ends) if explained else None)
             if self.recipe.smoothing:
                 weights.addmm_(*ridge.low_rank(self.recipe.smoothing, kinship[block[:wanted]]))
                 weights.fill_diagonal_(0)
             weights *= torch.from_numpy(level[block[:wanted]]).float()
-            return weights if given is None else weights.sub_(given)
+            return weights.sub_(torch.from_numpy(explained.block(*ends))) if explained else weights
 
         if n_items <= EXACT_ITEMS:
             weights = onto(_remembered(history, self.recipe), np.arange(n_items), n_items)
@@ -211,8 +220,8 @@ class _Ridge:
         self.gram, self.dropout = torch.from_numpy(gram), dropout
         self._inverses: dict[float, Tensor] = {}
 
-    def weights(self, penalty: float, wanted: int, given: Tensor | None = None) -> Tensor:
-        """[block, wanted]: argmin of ‖X − XB‖² + ‖Λ^½ (B − given)‖², with a zero diagonal."""
+    def weights(self, penalty: float, wanted: int, against: Callable[..., np.ndarray] | None = None) -> Tensor:
+        """[block, wanted]: argmin of ‖X − XB‖² + ‖Λ^½ (B − K)‖², with a zero diagonal. K's drops out."""
         # The last term keeps the system positive definite in float32, however small λ is.
         ridge = penalty + (self.dropout + 1e-5) * self.gram.diagonal()
         if (inverse := self._inverses.get(penalty)) is None:
@@ -221,9 +230,9 @@ class _Ridge:
             inverse = torch.cholesky_inverse(torch.linalg.cholesky(system)).T
             self._inverses = dict([*self._inverses.items()][-2:]) | {penalty: inverse}
         columns = inverse[:, :wanted]
-        if given is None:
+        if against is None:
             return (columns / -columns.diagonal()).fill_diagonal_(0)
-        pulled = inverse @ (ridge[:, None] * given)
+        pulled = torch.from_numpy(against((ridge[:, None] * inverse).numpy())).T.contiguous()
         return pulled.addcmul_(columns, -(1 + pulled.diagonal()) / columns.diagonal()).fill_diagonal_(0)
 
     def low_rank(self, smoothing: float, kinship: Tensor) -> tuple[Tensor, Tensor]:

@@ -187,7 +187,7 @@ def test_ease_equals_a_ridge_regression_per_item(small):
 def test_liked_together_regresses_what_facts_leave(plain, small):
     kernel, weights = Kernel(plain.slots, plain.assembly.learned.facts), LikedTogether()
     history, given = small.train.toarray().astype(float), kernel.block(*(np.arange(len(small.items)),) * 2)
-    weights.fit(small.train, 7.0, kernel.block)
+    weights.fit(small.train, 7.0, kernel)
     expected = reference.ease(history, 7.0, wanted=history - history @ given)
     np.testing.assert_allclose(weights.matrix.toarray(), expected, atol=1e-4)
 

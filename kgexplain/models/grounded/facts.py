@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -50,23 +51,34 @@ class Kernel:
         found[np.intersect1d(sources, targets, return_indices=True)[1:]] = 0
         return found.numpy()
 
+    def against(self, sources: np.ndarray, targets: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+        left, right = self._factors[0][sources].T.tocsr(), self._factors[1][targets]
+        used = np.flatnonzero(np.diff(left.indptr) * np.bincount(right.indices, minlength=right.shape[1]))
+        left, right = left[used], right[:, used]
+        parts = (matrix[:, start : start + _CHUNK] for start in range(0, matrix.shape[1], _CHUNK))
+        return np.hstack([sparse.times(right, sparse.times(left, part)) for part in parts])
+
     def take_from(self, matrix: csr_array, popularity: np.ndarray) -> tuple[csr_array, float]:
         """(matrix − κK)₊, and the κ that least squares gives on the rows of items drawn by popularity."""
         items = np.arange(len(popularity))
         rows = np.unique(np.random.default_rng(0).choice(items, _CHUNK, p=popularity / popularity.sum()))
         block = self.block(rows, items)
         share = float((matrix[rows] * block).sum() / (np.square(block).sum(dtype=float) + 1e-30))
-        left, right = (
-            hstack([factor, csr_array(tastes), csr_array(column[:, None])], "csr")
-            for factor, tastes, column in (
-                (self.paths.source, self.tastes.of_items, np.ones(len(items))),
-                (self.paths.target, self.tastes.targets, self.popularity),
-            )
-        )
         rest = matrix.copy()
-        rest.data = (matrix.data - share * sparse.dots_at(matrix, left, right)).clip(min=0)
+        rest.data = (matrix.data - share * sparse.dots_at(matrix, *self._factors)).clip(min=0)
         rest.eliminate_zeros()
         return rest, share
+
+    @cached_property
+    def _factors(self) -> list[csr_array]:
+        """K is the first times the second's transpose, but for its diagonal."""
+        return [
+            hstack([factor, csr_array(tastes), csr_array(column[:, None])], "csr", np.float32)
+            for factor, tastes, column in (
+                (self.paths.source, self.tastes.of_items, np.ones(len(self.popularity))),
+                (self.paths.target, self.tastes.targets, self.popularity),
+            )
+        ]
 
 
 def damped_popularity(history: csr_array) -> np.ndarray:

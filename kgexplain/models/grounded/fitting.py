@@ -60,7 +60,7 @@ def fit(
     tastes = find_tastes(slots, histories.liked, damped_popularity(histories.liked), count, rng)
     judge.report("Weighing the graph's paths")
     facts = _facts(slots, tastes).scaled(graph_first or 1)
-    together.tune(histories.liked, judge, penalty, _kernel(slots, facts).block)
+    together.tune(histories.liked, judge, penalty, _kernel(slots, facts))
     judge.report("Reading each user's intents")
     learned = Learned(
         facts=facts,
@@ -130,7 +130,7 @@ def _kernel(slots: Slots, facts: FactFit) -> Kernel:
 
 def _with_facts(slots: Slots, learned: Learned, facts: FactFit) -> Learned:
     together = LikedTogether(RECIPE)
-    together.fit(Histories.stored(slots.graph.data).liked, learned.penalty, _kernel(slots, facts).block)
+    together.fit(Histories.stored(slots.graph.data).liked, learned.penalty, _kernel(slots, facts))
     return replace(learned, facts=facts, together=together.matrix)
 
 
