@@ -220,7 +220,9 @@ class _Ridge:
         self.gram, self.dropout = torch.from_numpy(gram), dropout
         self._inverses: dict[float, Tensor] = {}
 
-    def weights(self, penalty: float, wanted: int, against: Callable[..., np.ndarray] | None = None) -> Tensor:
+    def weights(
+        self, penalty: float, wanted: int, against: Callable[..., np.ndarray] | None = None
+    ) -> Tensor:
         """[block, wanted]: argmin of ‖X − XB‖² + ‖Λ^½ (B − K)‖², with a zero diagonal. K's drops out."""
         # The last term keeps the system positive definite in float32, however small λ is.
         ridge = penalty + (self.dropout + 1e-5) * self.gram.diagonal()

@@ -55,6 +55,7 @@ def _grounded(old: dict[str, np.ndarray], data: Dataset) -> Learned:
         disliked=nothing,
         followed_by_facts=0.0,
         graph_first=0.0,
+        smoothed=0.0,
         penalty=float(old["together.penalty"][0]),
         standings=Standings(*np.zeros((3, n_items))),
         grounding=Grounding(

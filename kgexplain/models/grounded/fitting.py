@@ -33,13 +33,13 @@ RECIPE = Recipe(dropout=1.0, damping=DAMPING, smoothing=0.1, kinship=0.055, leve
 LENGTH_POWER = 0.5
 NOTHING = Mixture(0 * FLAT, 0 * FLAT, np.zeros((3, 2)), 0.0, 0.0, LENGTH_POWER)
 _FEWEST_MOMENTS = 30
-_LEAST_SHARE = 0.02  # of the top scores, below which a taste or habit is not worth naming
+_LEAST_SHARE = 0.015  # of the top scores, below which a taste or habit is not worth naming
 _LEAST_MASS = 0.05
 _DISLIKE_WEIGHTS, _DISLIKE_COST = (1.0, 0.4, 0.15), 0.995
 _CLEAR_GAIN = 1.004
 _GATES = (0.1, 1.0), (0.98, 0.4)  # how far β follows the evidence, and the gates' power
 _NEW_ITEM_TRUST = 0.9
-_MOST_BY_FACTS, _HELD_BACK = 0.65, 0.7
+_MOSTLY_FACTS, _MOST_BY_FACTS, _HELD_BACK = 0.55, 0.8, 0.7
 _ITEMS_A_TASTE = 20
 
 
@@ -62,20 +62,22 @@ def fit(
     facts = _facts(slots, tastes).scaled(graph_first or 1)
     together.tune(histories.liked, judge, penalty, _kernel(slots, facts))
     judge.report("Reading each user's intents")
+    mass = np.array([1.0, bool(tastes.gain.size), 0, 0, 0])
     learned = Learned(
         facts=facts,
         together=together.matrix,
         penalty=float(together.penalty),
         graph_first=graph_first or 1,
+        smoothed=1.0,
         followed=_empty(data),
         followed_by_facts=0.0,
         disliked=disliked_alike(histories),
         standings=standings_of(histories),
-        grounding=ground(slots, facts.paths.weight, relations, rng),
+        grounding=replace(ground(slots, facts.paths.weight, relations, rng), mass=mass / mass.sum()),
         mixture=replace(NOTHING, likes=FLAT),
     )
     if graph_first is None and len(data.items) <= EXACT_ITEMS:
-        learned = _held_back(slots, learned, judge)
+        learned = _balanced(slots, learned, judge)
     if data.timestamp is not None:
         judge.report("Counting what follows what")
         learned = _with_followed(slots, learned)
@@ -129,7 +131,7 @@ def _kernel(slots: Slots, facts: FactFit) -> Kernel:
 
 
 def _with_facts(slots: Slots, learned: Learned, facts: FactFit) -> Learned:
-    together = LikedTogether(RECIPE)
+    together = LikedTogether(RECIPE if learned.smoothed else replace(RECIPE, smoothing=0.0))
     together.fit(Histories.stored(slots.graph.data).liked, learned.penalty, _kernel(slots, facts))
     return replace(learned, facts=facts, together=together.matrix)
 
@@ -142,13 +144,20 @@ def _with_followed(slots: Slots, learned: Learned) -> Learned:
     return replace(learned, followed=rest, followed_by_facts=share)
 
 
-def _held_back(slots: Slots, learned: Learned, judge: Judge) -> Learned:
-    """Where facts would take most of the top scores, they take less if validation prefers that."""
-    sizes = _sizes(whole := Assembly(slots, learned))
-    if sizes["together"] >= (1 - _MOST_BY_FACTS) * sum(sizes.values()):
+def _balanced(slots: Slots, learned: Learned, judge: Judge) -> Learned:
+    """Where facts take most of the top scores, validation may leave liked together unsmoothed, as there can
+    be little but noise to smooth. Where they take nearly all, it may cut their share.
+    """
+    sizes = _sizes(Assembly(slots, learned))
+    by_facts, options = 1 - sizes["together"] / (sum(sizes.values()) or 1), [learned]
+    if by_facts > _MOST_BY_FACTS:
+        less = learned.facts.scaled(_HELD_BACK)
+        options.append(_with_facts(slots, replace(learned, graph_first=_HELD_BACK), less))
+    if by_facts > _MOSTLY_FACTS:
+        options.append(_with_facts(slots, replace(learned, smoothed=0.0), learned.facts))
+    if len(options) == 1:
         return learned
-    less = _with_facts(slots, replace(learned, graph_first=_HELD_BACK), learned.facts.scaled(_HELD_BACK))
-    return less if judge(_scorer(Assembly(slots, less).terms)) > judge(_scorer(whole.terms)) else learned
+    return max(options, key=lambda option: judge(_scorer(Assembly(slots, option).terms)))
 
 
 def _timed(assembly: Assembly, rng: np.random.Generator) -> Mixture:

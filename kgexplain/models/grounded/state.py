@@ -116,6 +116,7 @@ class Learned:
     followed_by_facts: float  # the multiple of K that was taken out of `followed`
     penalty: float  # λ of liked together
     graph_first: float  # what the facts' fit was multiplied by
+    smoothed: float  # 1 if liked together has its low-rank part, else 0
     standings: Standings
     grounding: Grounding
     mixture: Mixture
