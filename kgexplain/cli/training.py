@@ -127,5 +127,6 @@ def _metrics_text(info: "RunInfo", metrics: dict[str, float]) -> str:
         if info.measured_on == "test"
         else "On validation rows (the dataset has no test rows):"
     )
-    lines = [f"  {name:<15}{value:.4f}" for name, value in metrics.items()]
+    width = max(map(len, metrics))
+    lines = [f"  {name:<{width}}  {value:.4f}" for name, value in metrics.items()]
     return "\n".join([heading, *lines, *[UNVERIFIED] * (not info.verified)])

@@ -16,6 +16,8 @@ from kgexplain.models.ranking import Scorer, blocks, rank, top_k
 from kgexplain.ops.sampling import with_negatives
 
 VALIDATION_USERS = 4000  # more users than this are judged by a fixed sample
+CAUGHT_UP = f"caught_up_ndcg@{K}"  # from histories that hold the validation rows too
+_LONG_GAP = 3  # validation rows a user
 _MIXTURE_CANDIDATES = 60  # per term
 
 
@@ -99,7 +101,22 @@ class RankingProtocol(_Judge):
         ):
             finds = new.metrics(new.lists(model.scores))  # only items that the user has not had are ranked
             per_user |= {f"new_{name}": finds[name] for name in (f"ndcg@{K}", f"recall@{K}")}
+        if held_out.split == TEST and _has_long_gap(data := model.data):
+            later = replace(data, split=np.where(data.split == VALID, TRAIN, data.split).astype(np.int8))
+            histories = replace(Histories.stored(later, held_out.users), edited=True)
+            lists = rank(model.scores, histories, K)[0] if model.reads_history else lists
+            per_user[CAUGHT_UP] = held_out.ndcg(lists)
         return {name: float(values.mean()) for name, values in per_user.items()}
+
+
+def _has_long_gap(data: Dataset) -> bool:
+    """Whether many validation rows lie between the histories and the test rows, as in some splits by time."""
+    valid = data.split == VALID
+    if data.timestamp is None or valid.sum() <= _LONG_GAP * len(np.unique(data.user[valid])):
+        return False
+    last = np.full(len(data.users), -np.inf)
+    np.fmax.at(last, data.user[data.history], data.timestamp[data.history])
+    return bool((data.timestamp[valid] >= last[data.user[valid]]).mean() > 0.9)
 
 
 class ClickProtocol(_Judge):

@@ -93,3 +93,29 @@ def test_history_shows_ratings_and_dates_latest_first(rated):
         ["f0", False, 1, 1],
     ]
     assert table["last"][1] == pd.Timestamp(1.7e9, unit="s")
+
+
+def test_after_a_long_gap_the_models_are_also_measured_from_histories_that_reach_the_test_rows():
+    # Everybody walks ten steps round a ring of items: five to train on, four to validate, and one to test.
+    splits = ["train"] * 5 + ["valid"] * 4 + ["test"]
+    rows = pd.DataFrame(
+        [
+            (f"u{u}", f"i{(u + step) % 60}", splits[step], 1e9 + step)
+            for u in range(240)
+            for step in range(10)
+        ],
+        columns=["user", "item", "split", "timestamp"],
+    )
+    ease, popular = (train(dataset_of(rows), model) for model in ("ease", "popular"))
+    users = rows[rows["split"] == "test"]
+    ranks = [
+        ease.backtest.explain(user, item, adding=rows["item"][place - 4 : place]).rank
+        for place, user, item in users[["user", "item"]][:60].itertuples()
+    ]
+    assert ease.metrics["caught_up_ndcg@20"] == pytest.approx(np.mean(1 / np.log2(np.add(ranks, 1))))
+    assert ease.metrics["caught_up_ndcg@20"] > ease.metrics["ndcg@20"] + 0.2
+    assert popular.metrics["caught_up_ndcg@20"] == popular.metrics["ndcg@20"]
+    said = kgexplain.compare(popular, ease).conclusion()
+    assert f"ndcg@20: ease {ease.metrics['caught_up_ndcg@20']:.3f}, popular" in said
+    unordered = rows.assign(timestamp=np.random.default_rng(0).permutation(rows["timestamp"]))
+    assert "caught_up_ndcg@20" not in train(dataset_of(unordered), "popular").metrics

@@ -31,7 +31,7 @@ from kgexplain.evaluation.groups import (
     sample_of,
 )
 from kgexplain.evaluation.metrics import K, hits_of, ranking_metrics
-from kgexplain.evaluation.protocols import HeldOut
+from kgexplain.evaluation.protocols import CAUGHT_UP, HeldOut
 from kgexplain.models.ranking import overlap
 from kgexplain.runs.record import TrainedRun
 from kgexplain.runs.store import UNVERIFIED
@@ -119,7 +119,7 @@ class Comparison:
     def verdicts(self, metric: str = NDCG) -> list[str]:
         """`differences` in words."""
         leads = verdicts_of(self.differences(metric), metric, len(self.held_out.users))
-        return [*leads, *self._unverified.values()]
+        return [*leads, *self._caught_up(), *self._unverified.values()]
 
     def conclusion(self, metric: str = NDCG) -> str:
         """Which run is best, and how it stands against each other run and baseline."""
@@ -130,7 +130,7 @@ class Comparison:
         opening = f"Of these runs, {best} has the highest {metric}, {means[best]:.3f}."
         place = f"It is {standing(self.differences(metric), best)}"
         said = f"{opening} {judged(len(self.held_out.users), True, place, place)[1]}."
-        return " ".join([said, *self._unverified.values()])
+        return " ".join([said, *self._caught_up(), *self._unverified.values()])
 
     def by_activity(self, metric: str = NDCG) -> pd.DataFrame:
         """group (of users, by history length), users, run, mean, low, high."""
@@ -237,6 +237,15 @@ class Comparison:
     @cached_property
     def _metrics(self) -> dict[str, dict[str, np.ndarray]]:
         return {name: ranking_metrics(hits, self.held_out.counts) for name, hits in self._hits.items()}
+
+    def _caught_up(self) -> list[str]:
+        """The order of the runs once their histories reach up to the test rows, where that was measured."""
+        known = {n: one.metrics[CAUGHT_UP] for n, one in self.contenders.items() if CAUGHT_UP in one.metrics}
+        order = ", ".join(f"{name} {known[name]:.3f}" for name in sorted(known, key=lambda n: -known[n]))
+        return [
+            "These lists skip the validation rows, which come just before the test rows. Read up to the test "
+            f"rows, as today's lists are read up to today, the same models reach {NDCG}: {order}."
+        ] * (len(known) > 1)
 
     def _per_user(self, metric: str) -> dict[str, np.ndarray]:
         """Each run's values by held-out user; empty where no row is held out."""
