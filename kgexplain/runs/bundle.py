@@ -11,7 +11,7 @@ import zlib
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from pydantic import BaseModel, TypeAdapter
@@ -25,6 +25,7 @@ from kgexplain.models import stored_type
 from kgexplain.models.histories import Histories
 from kgexplain.runs import store as run_store
 from kgexplain.runs.record import TrainedRun
+from kgexplain.runs.rules import Rules, save_rules, saved_rules
 from kgexplain.runs.store import RunInfo
 from kgexplain.runs.views import BACKTEST, TODAY, View, read_view
 from kgexplain.training.checkpoint import Epoch
@@ -40,6 +41,7 @@ _ARCHIVE_ERRORS = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueE
 class _Manifest(BaseModel):
     format: int
     run: str
+    rules: dict[str, dict[str, Any]] = {}  # the sets that are kept with the run
 
 
 class _Finding(BaseModel):
@@ -66,7 +68,8 @@ def write_bundle(run: str | TrainedRun, file: IO[bytes]) -> None:
         raise KgexplainError(f"The run {info.name!r} has not been saved. Call its save() first.")
     store.check_unchanged(dataset := store.dataset_info(info.dataset, info.fingerprint))
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(_MANIFEST, _Manifest(format=FORMAT, run=info.name).model_dump_json())
+        rules = {name: asdict(kept) for name, kept in saved_rules(info).items()}
+        archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, "run": info.name, "rules": rules}))
         archive.writestr(run_store.DESCRIPTION, json.dumps(asdict(info), indent=1))
         archive.write(run_store.checked_weights(info), _WEIGHTS, zipfile.ZIP_STORED)  # floats hardly pack
         archive.write(dataset.path, _DATASET)
@@ -82,20 +85,22 @@ def import_run(path: Path | str, name: str | None = None, *, replace: bool = Fal
     if not path.is_file():
         raise NotFoundError(f"There is no file {path}.")
     with scratch_database() as (_, scratch), ExitStack() as undo:
-        info, weights = _unpack(path, name, scratch / _DATASET)
+        info, weights, rules = _unpack(path, name, scratch / _DATASET)
         run_store.check_free(info.name, replace)
         _adopt(path, info, scratch / _DATASET, undo)
         _try_out(path, info, weights)
         stored = run_store.write_run(info, weights, replace)
         undo.pop_all()
+    for title, kept in rules.items():
+        save_rules(stored, title, kept)
     if not stored_type(stored.model).explains_itself:
         (run := TrainedRun.load(stored.name)).fit_stand_in()
         run.backtest.fit_stand_in()
     return stored
 
 
-def _unpack(path: Path, name: str | None, dataset: Path) -> tuple[RunInfo, bytes]:
-    """The run's description and weights. The dataset is copied to the path `dataset`."""
+def _unpack(path: Path, name: str | None, dataset: Path) -> tuple[RunInfo, bytes, dict[str, Rules]]:
+    """The run's description, weights and rules. The dataset is copied to the path `dataset`."""
     try:
         with zipfile.ZipFile(path) as archive:
             if _MANIFEST not in archive.namelist():
@@ -113,9 +118,13 @@ def _unpack(path: Path, name: str | None, dataset: Path) -> tuple[RunInfo, bytes
         why = getattr(error, "strerror", None) or "it is damaged, or kgexplain did not write it"
         raise _refused(path, why) from error
     info = _checked_description(path, manifest.run, description)
+    try:
+        rules = {workspace.check_name(key, "set"): Rules(**kept) for key, kept in manifest.rules.items()}
+    except (KgexplainError, TypeError) as error:
+        raise _refused(path, "its rules are damaged") from error
     if hashlib.sha256(weights).hexdigest() != info.digest:
         raise _refused(path, "its weights do not match its description")
-    return info if name is None else replace(info, name=name), weights
+    return info if name is None else replace(info, name=name), weights, rules
 
 
 def _read(archive: zipfile.ZipFile, member: str) -> bytes:

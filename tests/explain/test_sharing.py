@@ -62,6 +62,17 @@ def test_a_run_is_the_same_in_an_empty_workspace(bundles, runs, model):
     assert kgexplain.load_dataset("small").counts == runs[model].data.counts
 
 
+def test_kept_rules_travel_with_the_run(bundles, small, tmp_path):
+    import_run(bundles / "ease.kgrun")
+    ruled = load_run("ease").with_rules(exclude=small.items.ids[:3], where={"colour": "colour 1"})
+    ruled.save_rules("spring")
+    import_run(file := ruled.export(tmp_path / "ruled.kgrun"), "copy")
+    assert load_run("copy").saved_rules() == {"spring": ruled.rules}
+    bad = altered(file, tmp_path / "bad.kgrun", lambda m: edit_json(m, "bundle.json", rules={"a": {"b": 1}}))
+    with pytest.raises(KgexplainError, match="rules are damaged"):
+        import_run(bad, "bad")
+
+
 def test_a_dataset_of_the_same_name_stays_current(bundles, small_tables, small):
     own = kgexplain.import_dataset("small", interactions=small_tables["interactions"][:900])
     import_run(bundles / "ease.kgrun")
