@@ -133,7 +133,7 @@ class LikedTogether(ItemWeights, ItemTerm):
         standing = popularity / np.average(popularity, weights=popularity**2)
         level = standing**-self.recipe.levelling
         level *= popularity > 1  # nothing leads to an item that nobody likes
-        length = max(history.nnz, 1) / max(np.count_nonzero(np.diff(history.indptr)), 1)
+        length = (history.nnz + 1) / (int(np.count_nonzero(np.diff(history.indptr))) + 1)
         kinship = torch.from_numpy(self.recipe.kinship / length**0.5 * standing**0.15).float()
 
         def onto(ridge: _Ridge, block: np.ndarray, wanted: int) -> Tensor:
