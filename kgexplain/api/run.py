@@ -50,7 +50,7 @@ class Run(TrainedRun):
     `through_stand_in` and `stand_in` are runs too, whose reasons are a stand-in's, with its `fidelity`.
     The methods about one user also take a what-if, which is an exact new forward pass without retraining:
 
-    - `without`: history items to remove. They are not recommended back.
+    - `without`: history items to remove. Unless repeats are on, they are not recommended back.
     - `adding`: items to add. With the user None, they are the whole history of a new visitor.
     - `beta`: a weight for each intent, in place of the user's own. They are scaled to sum to 1.
     """

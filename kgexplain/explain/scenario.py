@@ -40,11 +40,9 @@ def history_of(
         raise KgexplainError("A new visitor needs at least one item.")
     for item in np.setdiff1d(removed, np.concatenate([data.item[data.user == history.users[0]], added]))[:1]:
         raise KgexplainError(f"Item {data.items.ids[item]!r} is not in the history of user {str(user)!r}.")
-    edited = (
-        history.adding(added)
-        .without([removed])
-        .excluding(removed if data.repeats else np.concatenate([added, removed]))
-    )
+    edited = history.adding(added).without([removed])
+    if not data.repeats:
+        edited = edited.excluding(np.concatenate([added, removed]))
     return replace(edited, beta=weights)
 
 

@@ -95,6 +95,20 @@ def test_history_shows_ratings_and_dates_latest_first(rated):
     assert table["last"][1] == pd.Timestamp(1.7e9, unit="s")
 
 
+def test_with_repeats_an_item_removed_from_the_history_is_ranked_as_if_never_had():
+    rows = [("a", "milk", "train")] * 3 + [
+        ("a", "tea", "train"),
+        ("b", "milk", "train"),
+        ("b", "jam", "train"),
+    ]
+    run = train(
+        dataset_of([*rows, ("c", "rye", "valid"), ("c", "milk", "train")], repeats=True), "most-bought"
+    )
+    assert list(run.recommend("a", 2)["item"]) == ["milk", "tea"]
+    assert list(run.recommend("a", 2, without="milk")["item"]) == ["tea", "milk"]
+    assert run.counterfactual("a", "milk", 1) == ["milk"] and run.counterfactual("a", "milk", 2) is None
+
+
 def test_after_a_long_gap_the_models_are_also_measured_from_histories_that_reach_the_test_rows():
     # Everybody walks ten steps round a ring of items: five to train on, four to validate, and one to test.
     splits = ["train"] * 5 + ["valid"] * 4 + ["test"]

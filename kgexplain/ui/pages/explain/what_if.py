@@ -52,7 +52,7 @@ def render(subject: Subject, item: str, k: int) -> None:
     widgets.text_table(table, columns, numbers=["rank", "was"])
     st.caption(
         "This is an exact new forward pass, without retraining. ▲ marks places gained and ▼ places lost. "
-        "A removed item is not recommended back."
+        f"A removed item is {'ranked as if never had' if run.data.repeats else 'not recommended back'}."
     )
 
 
