@@ -27,13 +27,11 @@ class Leanings:
 
     @property
     def sentences(self) -> list[str]:
-        """Warnings, how each further run differs from the first, and whose the shares are."""
+        """Whose the shares are, poor stand-ins first, and how each further run differs from the first."""
         first, *others = self.fidelity
-        warnings, notes = list[str](), list[str]()
-        for run, fidelity in self.fidelity.items():
-            if fidelity:
-                (warnings if fidelity.poor else notes).append(f"{run}: {fidelity.sentence}")
-        return [*warnings, *(text for other in others for text in self._differences(first, other)), *notes]
+        through = [(not one.poor, f"{run}: {one.sentence}") for run, one in self.fidelity.items() if one]
+        differences = [text for other in others for text in self._differences(first, other)]
+        return [text for _, text in sorted(through)] + differences
 
     def to_dict(self) -> dict[str, Any]:
         tables = {name: records(getattr(self, name)) for name in ("by_kind", "by_relation", "by_activity")}

@@ -6,6 +6,7 @@ Nothing heavy is imported here, so that a worker starts quickly.
 import os
 import threading
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, as_completed
 from contextlib import suppress
@@ -60,6 +61,8 @@ class Executor:
 def _in_processes(workers: int, parcel: Parcel, tasks: Sequence[Any]) -> Results:
     from joblib.externals.loky import ProcessPoolExecutor
 
+    # loky renews a worker whose memory has grown, as importing PyTorch makes it, and no task is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
     waiting = dict(enumerate(tasks))
     for _ in range(1 + RETRIES):  # one dead worker breaks a whole pool, so each attempt gets a new one
         pool = ProcessPoolExecutor(

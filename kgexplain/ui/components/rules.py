@@ -174,9 +174,11 @@ def _measured(run: Run) -> pd.DataFrame:
 @cache.derived(entries=4)
 def _facts(data: Dataset) -> Vocab:
     """The conditions that some item meets, as "genre=Horror", the commonest first."""
-    is_item = np.isin(np.arange(len(data.entities)), data.links[:, 1])
-    ends = [data.triples[is_item[data.triples[:, own]]][:, [1, other]] for own, other in ((0, 2), (2, 0))]
-    relation, value = pd.DataFrame(np.concatenate(ends)).value_counts().index.to_frame().to_numpy().T
+    is_item, (head, relation, tail) = np.zeros(len(data.entities), bool), data.triples.T
+    is_item[data.links[:, 1]], offset = True, relation * np.int64(len(is_item))
+    keys = np.concatenate([(offset + other)[is_item[own]] for own, other in ((head, tail), (tail, head))])
+    keys, counts = np.unique(keys, return_counts=True)
+    relation, value = np.divmod(keys[np.argsort(-counts, kind="stable")], len(is_item))
     pairs = dict.fromkeys(zip(data.relations.names[relation], data.entities.names[value], strict=True))
     return Vocab("fact", map("=".join, pairs), map(": ".join, pairs))
 
@@ -186,6 +188,7 @@ def _mutable(data: Dataset) -> Vocab:
     """Relations, then entities, the commonest first. Each goes by its name, unless that is another's id."""
     order = np.argsort(-np.bincount(data.triples[:, 2], minlength=len(data.entities)), kind="stable")
     choices = {name: f"{name} (the whole relation)" for name in data.relations.names}
+    ids = set(data.entities.ids)
     for id_, name in zip(data.entities.ids[order], data.entities.names[order], strict=True):
-        choices.setdefault(id_ if name in data.entities else name, name)
+        choices.setdefault(id_ if name in ids else name, name)
     return Vocab("name", choices, choices.values())

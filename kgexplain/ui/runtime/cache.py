@@ -84,7 +84,7 @@ def _dataset(name: str, fingerprint: str) -> Dataset:
 def _run(info: RunInfo) -> "Run":
     from kgexplain.api.run import Run
 
-    return Run.load(info.name, _dataset(info.dataset, info.fingerprint))
+    return Run.load(info.name, _dataset(info.dataset, info.fingerprint), lazily=True)
 
 
 @derived(entries=2)

@@ -17,7 +17,9 @@ from kgexplain.viz.palette import kind_colour
 
 
 def inside(comparison: Comparison) -> None:
-    run = choose_among("MKR run", "inside", [run for run in runs_in(comparison) if run.can("graph_task")])
+    run = choose_among(
+        "MKR run", "inside", [run for run in runs_in(comparison) if "graph_rmse" in run.metrics]
+    )
     left, right = st.columns(2, gap="large")
     with left:
         widgets.heading("Through the entity")

@@ -55,7 +55,7 @@ def render() -> None:
         users.ONE_USER: users.one_user,
         changes.TAB: lambda _: changes.show(runs),
     }
-    if any(run.can("graph_task") for run in runs):
+    if any("graph_rmse" in run.metrics for run in runs):  # asking the models would build them all
         views["Inside MKR"] = mkr.inside
     controls.tabs({label: partial(draw, comparison) for label, draw in views.items()})
 
