@@ -95,7 +95,7 @@ class Recipe:
     dropout: float = 0.0  # each item's penalty grows by this multiple of its popularity
     damping: float = 0.0  # a user weighs |N_u|^−damping
     smoothing: float = 0.0  # the weight of a low-rank copy of the Gram matrix
-    kinship: float = 0.0  # that of two items' cosine in its directions, over the root of a history's length
+    kinship: float = 0.0  # that of two items' cosine in its directions
     levelling: float = 0.0  # the weights onto an item are multiplied by its popularity^−levelling
     tuned_items: int = EXACT_ITEMS  # λ is tuned among this many, the most popular
 
@@ -134,13 +134,14 @@ class LikedTogether(ItemWeights, ItemTerm):
         level = standing**-self.recipe.levelling
         level *= popularity > 1  # nothing leads to an item that nobody likes
         length = (history.nnz + 1) / (int(np.count_nonzero(np.diff(history.indptr))) + 1)
-        kinship = torch.from_numpy(self.recipe.kinship / length**0.5 * standing**0.15).float()
+        smoothing = self.recipe.smoothing * length**0.3  # long histories suit the one, and short the other
+        kinship = torch.from_numpy(self.recipe.kinship / max(length, 8) * standing**0.15).float()
 
         def onto(ridge: _Ridge, block: np.ndarray, wanted: int) -> Tensor:
             ends = block, block[:wanted]
             weights = ridge.weights(penalty, wanted, partial(explained.against, *ends) if explained else None)
             if self.recipe.smoothing:
-                weights.addmm_(*ridge.low_rank(self.recipe.smoothing, kinship[block[:wanted]]))
+                weights.addmm_(*ridge.low_rank(smoothing, kinship[block[:wanted]]))
                 weights.fill_diagonal_(0)
             weights *= torch.from_numpy(level[block[:wanted]]).float()
             return weights.sub_(torch.from_numpy(explained.block(*ends))) if explained else weights

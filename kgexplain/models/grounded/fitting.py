@@ -29,7 +29,7 @@ from kgexplain.models.terms import Term
 from kgexplain.models.together import EXACT_ITEMS, LikedTogether, Recipe
 
 TASTES = 14
-RECIPE = Recipe(dropout=1.0, damping=DAMPING, smoothing=0.1, kinship=0.055, levelling=0.07, tuned_items=1800)
+RECIPE = Recipe(dropout=1.0, damping=DAMPING, smoothing=0.05, kinship=0.18, levelling=0.07, tuned_items=1800)
 LENGTH_POWER = 0.5
 NOTHING = Mixture(0 * FLAT, 0 * FLAT, np.zeros((3, 2)), 0.0, 0.0, LENGTH_POWER)
 _FEWEST_MOMENTS = 30
