@@ -162,6 +162,6 @@ def test_a_slow_baseline_joins_the_page_when_another_process_has_fitted_it(start
     assert "are being fitted" in view.text and "ease (baseline)" not in view.text
     view.tab("Beyond accuracy")
     held_jobs.release()
-    view.page.get_by_text("are being fitted").wait_for(state="detached")
+    view.page.get_by_text("are being fitted").first.wait_for(state="detached")
     until(lambda: "ease (baseline)" in view.cells)
     assert "Popularity bias" in view.wait().text

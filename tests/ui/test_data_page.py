@@ -86,7 +86,7 @@ def test_guesses_are_shown_choices_stay_and_no_file_or_row_is_lost(start_dashboa
     view.page.route("**/upload_file/**", lambda route: held.append(route), times=1)
     with view.page.expect_request("**/upload_file/**"):
         drop(view, ("people.csv", b"customer_id,tier\n1,gold\n"))
-    view.page.get_by_test_id("stFileChip").wait_for()
+    view.page.get_by_test_id("stFileChip").first.wait_for()
     button = view.page.get_by_role("button", name="Import")
     assert button.evaluate("button => getComputedStyle(button).pointerEvents") == "none"
     until(lambda: view.text and held)  # Playwright hands over a route during any of its calls
@@ -121,7 +121,7 @@ def test_a_dataset_is_added_to_searched_and_weighed_anew(start_dashboard, demo_c
             ("view", 0.75) in [(k.name, k.weight) for k in kgexplain.dataset_info("log").report.event_types]
         )
     )
-    view.page.get_by_role("cell", name="0.75", exact=True).wait_for()
+    view.page.get_by_role("cell", name="0.75", exact=True).first.wait_for()
 
 
 def test_a_zipped_layout_is_recognised_and_its_names_stay_text(start_dashboard, demo_copy):

@@ -101,7 +101,7 @@ def test_the_full_audit_runs_on_request_and_relations_stay_text(dashboard):
     view = dashboard.open("trust", run="grounded")
     assert "Not checked yet" in view.text
     view.click("Run the full audit")
-    view.page.get_by_text("Not checked yet").wait_for(state="detached")
+    view.page.get_by_text("Not checked yet").first.wait_for(state="detached")
     view.wait()
     for tab in "Graph", "Seeds", "Paths", "Intents", "Relations":
         view.tab(tab)

@@ -79,7 +79,7 @@ def test_sessions_at_once_keep_their_own_choices(dashboard, demo_copy):
         view.page.locator(".st-key-ranking [role=radiogroup] label").nth(place + 1).click()
     for place, (view, (run, user)) in enumerate(zip(views, cases, strict=True)):
         item = run.recommend(user)["item"][place + 1]
-        view.page.get_by_text(f"ranks {place + 2} for").wait_for()
+        view.page.get_by_text(f"ranks {place + 2} for").first.wait_for()
         assert run.explain(user, item).sentence in view.wait().text
         assert view.query == {"dataset": "demo", "run": run.name, "user": user, "item": item}
 
@@ -87,7 +87,7 @@ def test_sessions_at_once_keep_their_own_choices(dashboard, demo_copy):
 def test_the_first_start_builds_the_demo_once_for_all_sessions(start_dashboard, held_jobs):
     dashboard = start_dashboard(env=held_jobs.env)
     views = [dashboard.open(path, wait=False) for path in ("trust", "explain", "")]
-    views[0].page.get_by_role("progressbar").wait_for()
+    views[0].page.get_by_role("progressbar").first.wait_for()
     assert "model-written" in views[0].text
     held_jobs.release()
     trust, explain, home = (view.until("intents matter", "ranks 1") for view in views)

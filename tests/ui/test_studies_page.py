@@ -37,5 +37,5 @@ def test_a_grid_runs_in_the_background_and_its_best_trial_is_kept(start_dashboar
 
     view.click("Delete")
     view.click("Yes, delete it")
-    view.page.get_by_text("No study has been run yet").wait_for()
+    view.page.get_by_text("No study has been run yet").first.wait_for()
     assert (study_names(), queue.list_jobs()) == ([], [])

@@ -38,7 +38,7 @@ def test_a_job_outlives_the_tab_and_the_server(start_dashboard, demo_copy):
 
     view = start_dashboard().open("train")
     until(lambda: queue.load_job(job.id).curve)
-    view.page.get_by_text("training loss").wait_for()  # the curve appears without a click
+    view.page.get_by_text("training loss").first.wait_for()  # the curve appears without a click
     view.click("Cancel")
     assert "Cancelled" in view.text and queue.load_job(job.id).state == "cancelled"
     view.click("Resume")
