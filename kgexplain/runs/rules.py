@@ -54,8 +54,8 @@ class Rules:
         return self.only is not None or any((self.exclude, self.where, self.new_items, self.mute))
 
     def __str__(self) -> str:
-        said = [] if self.only is None else [f"only {len(self.only):,} listed items"]
-        said += [f"without {len(self.exclude):,} listed items"] * bool(self.exclude)
+        lists = {"only": self.only, "without": self.exclude or None}.items()
+        said = [f"{w} {len(ids):,} listed item{'s' * (len(ids) != 1)}" for w, ids in lists if ids is not None]
         said += [f"only where {' or '.join(group)}" for group in self._conditions().values()]
         said += ["only new items"] * self.new_items + [f"{name} muted" for name in self.mute]
         return "; ".join(said) or "no rules"
