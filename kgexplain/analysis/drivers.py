@@ -12,7 +12,7 @@ from kgexplain.explain.result import KINDS
 from kgexplain.models.attribution import Attribution
 from kgexplain.runs.record import TrainedRun
 
-MOST_RECOMMENDATIONS = 2000
+_SAMPLE, _SCORES = (500, 2000), 12_000_000  # recommendations; fewer where each costs the scores of many items
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,8 @@ def with_reasons(run: TrainedRun) -> TrainedRun:
 
 def drivers(run: TrainedRun, k: int = 10) -> Drivers:
     lists, graph = top_lists(run, k), run.model.graph
-    users, places = sample_of(np.argwhere(lists >= 0), MOST_RECOMMENDATIONS).T
+    most = int(np.clip(_SCORES // graph.n_items, *_SAMPLE))
+    users, places = sample_of(np.argwhere(lists >= 0), most).T
     found = Attribution.of(run.model, run.histories(users), lists[users, places])
     totals = pd.DataFrame(found.totals).drop(columns=LEVEL, errors="ignore")
     whole = totals.abs().to_numpy().sum() or 1.0

@@ -22,6 +22,7 @@ from kgexplain.evaluation.protocols import HeldOut
 from kgexplain.jobs.executor import Executor
 from kgexplain.models.base import Model
 from kgexplain.models.histories import Histories
+from kgexplain.ops.jit import quiet_numpy
 from kgexplain.runs.record import TrainedRun
 from kgexplain.training.trainer import fit
 
@@ -61,6 +62,7 @@ class Audit:
         return {"graph_helps": self.graph_helps, "intents_matter": self.intents_matter} | self.findings
 
 
+@quiet_numpy()
 def cheap_checks(model: Model, judged: Model, users: int = 2000, cases: int = 40) -> dict[str, Finding]:
     """The checks that need no retraining. `judged` is the model as it stood with rows held out."""
     sampled = sample_cases(model, cases) if model.reads_history else []

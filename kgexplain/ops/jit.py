@@ -11,6 +11,7 @@ from typing import Any
 import numba
 import numpy as np
 import torch  # loaded before any kernel, so that numba shares its OpenMP threads
+from threadpoolctl import ThreadpoolController
 
 # Work is cut into a fixed number of parts, so that sums do not depend on the number of threads.
 PARTS = 16
@@ -67,6 +68,13 @@ def one_thread() -> Iterator[None]:
     finally:
         torch.set_num_threads(before[0])
         numba.set_num_threads(before[1])
+
+
+@contextmanager
+def quiet_numpy() -> Iterator[None]:
+    """NumPy's own BLAS threads spin after each small product, and take the cores from PyTorch and numba."""
+    with ThreadpoolController().select(prefix="libscipy_openblas").limit(limits=1):
+        yield
 
 
 @numba.njit

@@ -22,6 +22,7 @@ from kgexplain.models.base import CPU, Config, GradientConfig, Model
 from kgexplain.models.histories import Histories
 from kgexplain.models.ranking import rank
 from kgexplain.ops.adam import Adam
+from kgexplain.ops.jit import quiet_numpy
 from kgexplain.ops.sampling import batch_count
 from kgexplain.training.checkpoint import Epoch, Progress
 
@@ -56,6 +57,7 @@ class Fit:
         return self.protocol.measured(self.judged, self.lists) | self.model.extra_metrics()
 
 
+@quiet_numpy()
 def fit(
     data: Dataset,
     model: str,
@@ -102,6 +104,7 @@ def fit(
     return Fit(data, final, judged, protocol, seed, progress.history, progress.seconds)
 
 
+@quiet_numpy()
 def refitted(result: Fit, device: str = "cpu") -> Fit:
     """With the model that serves: the measured one, fitted again on every row with the settings it chose.
 

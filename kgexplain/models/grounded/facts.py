@@ -30,7 +30,7 @@ _LARGEST_RELATIONS = 7  # the others share their weights, until each slot gets i
 _SLOT_DOUBT = 3.0  # pairs of likes that a slot's own weight must outweigh
 _TOLL = 0.5
 _LEAST = 0.05  # of the mean weight, so that every slot can earn one
-_FIT_ITEMS, _FIT_LIKES, _FIT_USERS, _SLOT_WORK, _CHUNK = 4096, 60_000, 2048, 8e8, 128
+_FIT_ITEMS, _FIT_LIKES, _FIT_USERS, _SLOT_WORK, _CHUNK = 4096, 40_000, 1024, 8e8, 128
 
 Wanted = Callable[[np.ndarray], np.ndarray]
 """[users, items] what the terms should reproduce for these rows of the history."""
@@ -198,8 +198,12 @@ def _normal_equations(
 
     gram, pull, source = np.zeros((count, count)), np.zeros(count), paths.source.T.tocsr()
     noise, likes = 0.0, np.cumsum(np.diff(sample.history.indptr)[sample.users])
+    room = np.empty(
+        height * _CHUNK, np.float32
+    )  # fresh memory for each chunk would take longer than its sums
     for liked, wanted in sample.chunks(int(np.clip(np.searchsorted(likes, _FIT_LIKES), 512, _FIT_USERS))):
-        features = sparse.times(stacked, sparse.times(source, liked)).reshape(count, len(items), -1)
+        (onto := room[: height * liked.shape[1]].reshape(height, -1)).fill(0)
+        features = sparse.times(stacked, sparse.times(source, liked), onto).reshape(count, len(items), -1)
         features[: len(shapes)] = shapes[:, :, None] * liked.sum(0)
         features[-1] = tastes.targets[items] @ (tastes.of_items.T @ liked)
         item, user = np.nonzero(here := liked[items])
