@@ -198,9 +198,7 @@ def _normal_equations(
 
     gram, pull, source = np.zeros((count, count)), np.zeros(count), paths.source.T.tocsr()
     noise, likes = 0.0, np.cumsum(np.diff(sample.history.indptr)[sample.users])
-    room = np.empty(
-        height * _CHUNK, np.float32
-    )  # fresh memory for each chunk would take longer than its sums
+    room = np.empty(height * _CHUNK, np.float32)  # reused: fresh memory takes longer than a chunk's sums
     for liked, wanted in sample.chunks(int(np.clip(np.searchsorted(likes, _FIT_LIKES), 512, _FIT_USERS))):
         (onto := room[: height * liked.shape[1]].reshape(height, -1)).fill(0)
         features = sparse.times(stacked, sparse.times(source, liked), onto).reshape(count, len(items), -1)
